@@ -1,0 +1,88 @@
+"""What a model says about itself. This travels in the checkpoint, in the ONNX file and beside the engine."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any, ClassVar, get_args
+
+from dhn_edge.errors import ModelError
+from dhn_edge.operators import OperatorSettings, Recipe
+
+FORMAT_VERSION = 1
+OTHER_SIGN = "other_sign"
+NOT_A_SIGN = "not_a_sign"
+
+
+@dataclass(frozen=True)
+class ErrorBound:
+    """What labelled data showed at a threshold. A track counts as wrong if any of its accepted frames is."""
+
+    threshold: float
+    accepted_tracks: int
+    wrong_tracks: int
+    max_error: float  # upper bound, at 95% confidence, on the share of accepted tracks that are wrong
+    flagged_share: float  # of crops
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Logits are divided by `temperature`, and a label is accepted from a confidence of `threshold`."""
+
+    temperature: float = 1.0
+    threshold: float = 0.9
+    bound: ErrorBound | None = None
+
+
+@dataclass(frozen=True)
+class ClassifierSpec:
+    """The network has one output for each label, and then one for each of `rejects`."""
+
+    kind: ClassVar[str] = "classifier"
+    labels: tuple[str, ...]
+    rejects: tuple[str, ...] = ()
+    operators: OperatorSettings = field(default_factory=OperatorSettings)
+    calibration: Calibration = field(default_factory=Calibration)
+    trained_on: str = ""  # a digest of the data set, by which calibration knows to use only its held-out tracks
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return self.labels + self.rejects
+
+
+@dataclass(frozen=True)
+class FinderSpec:
+    """A cell of the finder's map proposes its box from a score of `threshold`."""
+
+    kind: ClassVar[str] = "finder"
+    threshold: float = 0.3
+
+
+Spec = ClassifierSpec | FinderSpec
+
+
+def spec_to_json(spec: Spec) -> str:
+    return json.dumps({"format_version": FORMAT_VERSION, "kind": spec.kind, **asdict(spec)})
+
+
+def spec_from_json(text: str, origin: object) -> Spec:
+    """Read a description. `origin` names its file in errors."""
+    try:
+        fields = json.loads(text)
+        version = fields.pop("format_version")
+        if version != FORMAT_VERSION:
+            raise ModelError(
+                f"{origin} has format version {version} and this release reads {FORMAT_VERSION}; upgrade dhn-edge"
+            )
+        return FinderSpec(**fields) if fields.pop("kind") == FinderSpec.kind else _classifier_spec(fields)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ModelError(f"{origin} has a damaged description ({error}); export it again with dhn-export") from error
+
+
+def _classifier_spec(fields: dict[str, Any]) -> ClassifierSpec:
+    operators = OperatorSettings(**fields["operators"])
+    if operators.recipe not in get_args(Recipe):
+        raise ValueError(f"unknown recipe {operators.recipe!r}")
+    bound = fields["calibration"].pop("bound")
+    calibration = Calibration(**fields["calibration"], bound=bound and ErrorBound(**bound))
+    return ClassifierSpec(
+        tuple(fields["labels"]), tuple(fields["rejects"]), operators, calibration, fields["trained_on"]
+    )
