@@ -1,0 +1,109 @@
+"""Running a model file. This package is the only place that imports ONNX Runtime or TensorRT."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar, get_args
+
+from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.backends.engines import cached_engine
+from dhn_edge.backends.gpu import gpu_name, require_gpu
+from dhn_edge.backends.onnx_runtime import OnnxRunner
+from dhn_edge.backends.precision import in_precision, precisions_of
+from dhn_edge.backends.protocol import Runner
+from dhn_edge.backends.self_check import self_check
+from dhn_edge.backends.tensorrt_runner import TensorRtRunner
+from dhn_edge.errors import BackendError, InputError, ModelError
+from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Precision, read_model
+from dhn_edge.spec import ClassifierSpec, FinderSpec
+
+Backend = Literal["auto", "cpu", "cuda", "tensorrt"]
+ModelPath = str | os.PathLike[str] | None
+SpecType = TypeVar("SpecType", ClassifierSpec, FinderSpec)
+
+# Best first. On a GPU these networks are too small for int8 to be worth any accuracy.
+_PREFERENCE: dict[str, tuple[Precision, ...]] = {
+    "tensorrt": ("fp16", "fp32", "int8"),
+    "cuda": ("fp32", "fp16", "int8"),
+    "cpu": ("int8", "fp32", "fp16"),
+}
+_log = logging.getLogger("dhn_edge")
+
+
+class Network(Generic[SpecType]):
+    """A model on a back end that has passed the model's self-check. A pickle holds the path, and loads it again."""
+
+    def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int):
+        if backend not in get_args(Backend):
+            raise InputError(f"there is no back end {backend!r}; choose from {', '.join(get_args(Backend))}")
+        if not isinstance(threads, int) or threads < 1:
+            raise InputError(f"threads is {threads!r}; pass a whole number from 1")
+        model = read_model(BUNDLED / f"{kind.kind}.onnx" if path is None else path)
+        spec = model.description.spec
+        if not isinstance(spec, kind):
+            raise ModelError(
+                f"{model.path} is a {spec.kind} and a {kind.kind} is needed here; swap the model and the finder"
+            )
+        self.spec: SpecType = spec
+        self.path: Path = model.path.absolute()
+        self._arguments: tuple[Any, ...] = (kind, path and self.path, backend, threads)
+        self._runner: Runner | None
+        self._runner, self.backend, self.precision, self.probe_error = _open_best(model, backend, threads)
+        # Worker threads and GPU contexts do not survive a fork, and waiting for them would hang.
+        self._only_in_process = os.getpid() if threads > 1 or self.backend != "cpu" else None
+
+    def run(self, feeds: Feeds) -> Floats:
+        if self._runner is None:
+            raise BackendError("the model is closed; make a new Classifier or Pipeline")
+        if self._only_in_process not in (None, os.getpid()):
+            raise BackendError(
+                "the model was loaded before a fork; load it in the child, or use the spawn start method"
+            )
+        return self._runner.run(feeds)
+
+    def close(self) -> None:
+        runner, self._runner = self._runner, None
+        if runner:
+            runner.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Network, self._arguments
+
+
+def _open_best(model: OnnxModel | EngineModel, wanted: Backend, threads: int) -> tuple[Runner, str, Precision, float]:
+    refusals: dict[str, BackendError] = {}
+    for backend, precision in _choices(model, wanted):
+        try:
+            runner = _open(model, backend, precision, threads)
+            probe_error = self_check(runner, model.description, backend, precision)
+        except BackendError as refusal:
+            refusals[str(refusal)] = refusal
+            continue
+        for reason in refusals:
+            _log.warning("Using %s in %s, since %s", backend, precision, reason)
+        return runner, backend, precision, probe_error
+    raise refusals.popitem()[1]
+
+
+def _choices(model: OnnxModel | EngineModel, wanted: Backend) -> Iterator[tuple[str, Precision]]:
+    if isinstance(model, EngineModel):
+        if wanted not in ("auto", "tensorrt"):
+            raise BackendError(
+                f"the {wanted} back end cannot run the TensorRT engine {model.path}; pass the .onnx file"
+            )
+        yield "tensorrt", model.description.precision
+        return
+    if wanted in ("cuda", "tensorrt"):
+        require_gpu(wanted)
+    for backend in [wanted] if wanted != "auto" else _PREFERENCE if gpu_name() else ["cpu"]:
+        yield from [(backend, choice) for choice in _PREFERENCE[backend] if choice in precisions_of(model)][:2]
+
+
+def _open(model: OnnxModel | EngineModel, backend: str, precision: Precision, threads: int) -> Runner:
+    if backend != "tensorrt":
+        assert isinstance(model, OnnxModel)
+        return OnnxRunner(in_precision(model, precision, symmetric=backend == "cuda"), backend, threads)
+    engine = read_model(cached_engine(model, precision)) if isinstance(model, OnnxModel) else model
+    assert isinstance(engine, EngineModel)
+    return TensorRtRunner(engine)

@@ -1,0 +1,61 @@
+"""The `cpu` and `cuda` back ends."""
+
+import os
+from types import ModuleType
+
+import onnx
+
+from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.backends.gpu import require_gpu
+from dhn_edge.errors import BackendError
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
+_FATAL_ONLY = 4
+
+
+def import_onnxruntime() -> ModuleType:
+    # The official builds upload telemetry unless this is set before the import.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise BackendError(f"ONNX Runtime cannot be imported ({error}); run `pip install onnxruntime`") from error
+    return onnxruntime
+
+
+class OnnxRunner:
+    def __init__(self, graph: onnx.ModelProto, backend: str, threads: int):
+        runtime, provider = import_onnxruntime(), _PROVIDERS[backend]
+        if backend == "cuda":
+            require_gpu(backend)
+            if provider not in runtime.get_available_providers():
+                raise BackendError(
+                    "the cuda back end needs onnxruntime-gpu, and a CPU build is installed; see `dhn-edge doctor`"
+                )
+            if hasattr(runtime, "preload_dlls"):  # finds the CUDA libraries that the `gpu` extra installs
+                runtime.preload_dlls()
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = _FATAL_ONLY  # failures come back as exceptions
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without this, int8 sums saturate on x86 CPUs that lack VNNI. It costs nothing on the others.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        try:
+            self._session = runtime.InferenceSession(
+                graph.SerializeToString(), options, [provider], enable_fallback=False
+            )
+        except Exception as error:  # ONNX Runtime's exceptions share no other base
+            raise BackendError(
+                f"the {backend} back end cannot load the network: {str(error).splitlines()[0]}"
+            ) from error
+        self._session.disable_fallback()
+        # When CUDA's libraries are missing, ONNX Runtime logs a warning and runs on the CPU.
+        if self._session.get_providers()[0] != provider:
+            raise BackendError(f"the {backend} back end cannot load the CUDA and cuDNN libraries; {_CUDA_CURE}")
+
+    def run(self, feeds: Feeds) -> Floats:
+        return self._session.run(None, feeds)[0]
+
+    def close(self) -> None:
+        del self._session

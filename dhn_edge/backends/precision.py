@@ -1,0 +1,163 @@
+"""Deriving a back end's form of a network from the float weights and activation ranges in its file.
+
+TensorRT 11 takes its precision from the graph alone, and accepts only symmetric int8. ONNX Runtime's CPU kernels are
+at their fastest only with unsigned activations. So no one quantised file serves both.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from dhn_edge.errors import ModelError
+from dhn_edge.model_file import OnnxModel, Precision, TensorRanges
+
+_RESTORED = "/restored"
+_BYTE_INPUT_STEPS = ["Cast", "Sub", "Mul", "Transpose"]
+
+
+def in_precision(model: OnnxModel, precision: Precision, symmetric: bool) -> onnx.ModelProto:
+    stored = model.description.precision
+    if precision == stored and (stored != "int8" or symmetric):
+        return model.graph
+    if precision not in precisions_of(model):
+        cause = "has no int8 activation ranges" if stored == "fp32" else f"holds {stored} weights"
+        raise ModelError(
+            f"{model.path} {cause}, so it cannot give {precision}; run `dhn-export MODEL.ckpt --precision {precision}`"
+        )
+    graph = _Graph(model.graph)
+    if stored == "int8":
+        graph.remove_quantisation()
+    if precision == "fp16":
+        graph.to_half()
+    else:
+        graph.quantise(model.description.ranges, symmetric)
+    return graph.build()
+
+
+def precisions_of(model: OnnxModel) -> tuple[Precision, ...]:
+    if model.description.precision != "fp32":
+        return (model.description.precision,)
+    return ("fp32", "fp16", "int8") if model.description.ranges else ("fp32", "fp16")
+
+
+class _Graph:
+    """A copy of a model's nodes and weights, to rewrite."""
+
+    def __init__(self, model: onnx.ModelProto):
+        self.model = onnx.ModelProto()
+        self.model.CopyFrom(model)
+        self.nodes = list(self.model.graph.node)
+        self.weights = {weight.name: numpy_helper.to_array(weight) for weight in model.graph.initializer}
+
+    def build(self) -> onnx.ModelProto:
+        old = self.model.graph
+        used = {name for node in self.nodes for name in node.input}
+        weights = [numpy_helper.from_array(weight, name) for name, weight in self.weights.items() if name in used]
+        graph = helper.make_graph(self.nodes, old.name, old.input, old.output, weights)
+        return helper.make_model(graph, ir_version=self.model.ir_version, opset_imports=self.model.opset_import)
+
+    def to_half(self) -> None:
+        """Inputs and the output keep their types, so that every precision is called alike."""
+        self.weights = {name: w.astype(np.float16) if w.dtype == np.float32 else w for name, w in self.weights.items()}
+        for node in self.nodes:
+            for attribute in node.attribute:
+                if node.op_type == "Cast" and attribute.name == "to" and attribute.i == TensorProto.FLOAT:
+                    attribute.i = TensorProto.FLOAT16
+        for entry in self.model.graph.input:
+            if entry.type.tensor_type.elem_type == TensorProto.FLOAT:
+                self._rename_inputs(entry.name, entry.name + "/half")
+                self.nodes.insert(
+                    0, helper.make_node("Cast", [entry.name], [entry.name + "/half"], to=TensorProto.FLOAT16)
+                )
+        output = self.model.graph.output[0].name
+        self._producer(output).output[0] = output + "/half"
+        self.nodes.append(helper.make_node("Cast", [output + "/half"], [output], to=TensorProto.FLOAT))
+
+    def quantise(self, ranges: TensorRanges, symmetric: bool) -> None:
+        steps = {} if symmetric else self._take_bytes_as_they_are()
+        for tensor, (low, high) in ranges.items():
+            if tensor not in steps:
+                steps[tensor] = self._quantise_activation(tensor, min(low, 0), max(high, 1e-6), symmetric)
+        for conv in [node for node in self.nodes if node.op_type == "Conv"]:
+            if (step := steps.get(conv.input[0].removesuffix(_RESTORED))) is not None:
+                self._quantise_weights(conv, None if symmetric else step)
+
+    def remove_quantisation(self) -> None:
+        """Quantising again gives back the same 8-bit weights."""
+        for node in self.nodes:
+            if node.op_type == "DequantizeLinear":
+                original = node.output[0].removesuffix(_RESTORED)
+                if node.input[0] in self.weights:
+                    self.weights[original] = (
+                        self.weights[node.input[0]] * self.weights[node.input[1]][:, None, None, None]
+                    )
+                self._rename_inputs(node.output[0], original)
+        self.nodes = [node for node in self.nodes if node.op_type not in ("QuantizeLinear", "DequantizeLinear")]
+
+    def _take_bytes_as_they_are(self) -> dict[str, float]:
+        """A uint8 input that is cast, shifted and scaled is already quantised; this spares four passes over it."""
+        steps = {}
+        for entry in self.model.graph.input:
+            chain, tensor = [], entry.name
+            for op_type in _BYTE_INPUT_STEPS:
+                users = [node for node in self.nodes if tensor in node.input]
+                if [user.op_type for user in users] != [op_type]:
+                    break
+                chain.append(users[0])
+                tensor = users[0].output[0]
+            else:
+                _, shift, scale, transpose = chain
+                step, zero = self.weights[scale.input[1]], self.weights[shift.input[1]].astype(np.uint8)
+                transpose.input[0], transpose.output[0] = entry.name, tensor + "/bytes"
+                restore = helper.make_node(
+                    "DequantizeLinear", [tensor + "/bytes", *self._grid(tensor, step, zero)], [tensor]
+                )
+                self.nodes = [transpose, restore, *(node for node in self.nodes if all(node is not c for c in chain))]
+                steps[tensor] = float(step)
+        return steps
+
+    def _quantise_activation(self, tensor: str, low: float, high: float, symmetric: bool) -> float:
+        step = max(-low, high) / 127 if symmetric else (high - low) / 255
+        grid = self._grid(
+            tensor, np.array(step), np.array(0, np.int8) if symmetric else np.array(round(-low / step), np.uint8)
+        )
+        self._rename_inputs(tensor, tensor + _RESTORED)
+        pair = [
+            helper.make_node("QuantizeLinear", [tensor, *grid], [tensor + "/bytes"]),
+            helper.make_node("DequantizeLinear", [tensor + "/bytes", *grid], [tensor + _RESTORED]),
+        ]
+        after = next((index + 1 for index, node in enumerate(self.nodes) if tensor in node.output), 0)
+        self.nodes[after:after] = pair
+        return step
+
+    def _quantise_weights(self, conv: NodeProto, input_step: float | None) -> None:
+        """With `input_step` the bias becomes int32 too, which ONNX Runtime needs and TensorRT refuses."""
+        filters = self.weights[conv.input[1]]
+        steps = np.maximum(np.abs(filters).max(axis=(1, 2, 3)), 1e-5) / 127
+        self._store(conv, 1, np.rint(filters / steps[:, None, None, None]).astype(np.int8), steps)
+        if input_step is not None and len(conv.input) > 2:
+            bias_steps = steps * np.float32(input_step)
+            bias = np.clip(np.rint(self.weights[conv.input[2]] / bias_steps), -(2**30), 2**30)
+            self._store(conv, 2, bias.astype(np.int32), bias_steps)
+
+    def _store(self, conv: NodeProto, slot: int, whole_numbers: NDArray[Any], steps: NDArray[Any]) -> None:
+        name = conv.input[slot]
+        self.weights[name + "/bytes"] = whole_numbers
+        grid = self._grid(name, steps, np.zeros(len(steps), whole_numbers.dtype))
+        self.nodes.insert(0, helper.make_node("DequantizeLinear", [name + "/bytes", *grid], [name + _RESTORED], axis=0))
+        conv.input[slot] = name + _RESTORED
+
+    def _grid(self, name: str, step: NDArray[Any], zero: NDArray[Any]) -> Iterable[str]:
+        self.weights[name + "/step"], self.weights[name + "/zero"] = step.astype(np.float32), zero
+        return name + "/step", name + "/zero"
+
+    def _producer(self, tensor: str) -> NodeProto:
+        return next(node for node in self.nodes if tensor in node.output)
+
+    def _rename_inputs(self, old: str, new: str) -> None:
+        for node in self.nodes:
+            node.input[:] = [new if name == old else name for name in node.input]

@@ -1,0 +1,14 @@
+"""What a back end has to do."""
+
+from typing import Protocol
+
+from dhn_edge.arrays import Feeds, Floats
+
+MAX_BATCH = 64
+
+
+class Runner(Protocol):
+    def run(self, feeds: Feeds) -> Floats:
+        """The network's output for at most `MAX_BATCH` inputs, in an array that the caller owns. Thread-safe."""
+
+    def close(self) -> None: ...
