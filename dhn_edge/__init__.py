@@ -1,0 +1,19 @@
+"""Reads traffic signs from a camera, and says when it should not be trusted."""
+
+from dhn_edge.classifier import Classifier
+from dhn_edge.errors import DhnError
+from dhn_edge.pipeline import Pipeline
+from dhn_edge.results import FrameResult, HealthEvent, Prediction, Sign, SignEvent
+from dhn_edge.sources.camera import Camera
+
+__all__ = [
+    "Camera",
+    "Classifier",
+    "DhnError",
+    "FrameResult",
+    "HealthEvent",
+    "Pipeline",
+    "Prediction",
+    "Sign",
+    "SignEvent",
+]

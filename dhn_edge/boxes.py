@@ -1,0 +1,21 @@
+"""Geometry of boxes, as arrays (N, 4) of x1, y1, x2, y2."""
+
+import numpy as np
+
+from dhn_edge.arrays import Floats
+
+
+def areas(boxes: Floats) -> Floats:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def intersections(first: Floats, second: Floats) -> Floats:
+    """The area that each of `first` shares with each of `second`, as (N, M)."""
+    sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    return np.maximum(sides, 0).prod(axis=2)
+
+
+def overlaps(first: Floats, second: Floats) -> Floats:
+    """Intersection over union, as (N, M)."""
+    shared = intersections(first, second)
+    return shared / (areas(first)[:, None] + areas(second) - shared)

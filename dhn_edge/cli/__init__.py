@@ -1,0 +1,1 @@
+"""The `dhn-edge` command: arguments become objects, and errors become exit statuses."""

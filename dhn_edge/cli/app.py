@@ -1,0 +1,23 @@
+"""Gathers the commands."""
+
+import logging
+
+import cv2
+
+from dhn_edge.cli.bench import bench
+from dhn_edge.cli.classify import classify, explain
+from dhn_edge.cli.doctor import doctor
+from dhn_edge.cli.run import run
+from dhn_edge.cli.shell import new_app, run_app
+
+app = new_app("Read traffic signs from a camera, a video or pictures.")
+for command in (run, classify, explain, bench, doctor):
+    app.command()(command)
+
+
+def main() -> None:
+    # The library leaves these alone; a command owns its process.
+    cv2.setNumThreads(1)
+    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 5 moved the function
+    logging.basicConfig(format="%(message)s")
+    run_app(app)

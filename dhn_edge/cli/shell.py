@@ -1,0 +1,54 @@
+"""How all three commands behave in a shell: results on standard output, and a mistake as one line."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import typer
+
+from dhn_edge.errors import DhnError
+
+
+def new_app(description: str | None = None) -> typer.Typer:
+    return typer.Typer(help=description, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def note(message: object) -> None:
+    print(message, file=sys.stderr)
+
+
+def drop_standard_output() -> None:
+    """Once the reader of a pipe has gone, Python would complain again as it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def progress_bar(description: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """A function that advances the bar. There is a bar only on a terminal, and only where the end is known."""
+    if not (total and sys.stderr.isatty()):
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # Lines for the same terminal go above the bar; lines for a pipe must stay in the pipe.
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield partial(bar.advance, bar.add_task(description, total=total))
+
+
+@contextmanager
+def training_extra() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DhnError(f'this needs {error.name}; run `pip install ".[train]"` in the project') from error
+
+
+def run_app(app: Callable[[], object]) -> None:
+    try:
+        app()
+    except (DhnError, OSError) as error:
+        note(f"error: {error}")
+        sys.exit(1)

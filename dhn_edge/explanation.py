@@ -1,0 +1,75 @@
+"""A picture of how one crop was read."""
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from dhn_edge.arrays import Bytes, Floats
+from dhn_edge.classifier import Classifier
+from dhn_edge.crops import resize_crops
+from dhn_edge.operators import OperatorMaps, OperatorSettings, apply_operators
+from dhn_edge.operators.lbp import NEIGHBOURS, UNDECIDED
+from dhn_edge.operators.rg import GREY
+
+_TILE, _GAP, _LINE = 192, 16, 24
+_CANDIDATES = 5
+_INK, _PAPER, _BAR = (30, 30, 30), (255, 255, 255), (70, 120, 200)
+_ACCEPTED, _FLAGGED = (20, 130, 60), (200, 90, 0)
+
+
+def operator_pictures(picture: Bytes, settings: OperatorSettings) -> tuple[OperatorMaps, dict[str, Bytes]]:
+    """The operators' maps of one picture, and each as a BGR image under its title."""
+    maps = apply_operators(resize_crops([picture], settings.crop_size), settings)
+    red, green = maps.rg[0] + GREY
+    colour = np.dstack([1 - red - green, green, red])
+    # The eight comparisons point toward the brighter side; that direction is drawn as a hue.
+    down, right = np.moveaxis((maps.lbp[0].astype(np.float32) - UNDECIDED) @ np.array(NEIGHBOURS, np.float32), 2, 0)
+    strength = np.clip(np.hypot(down, right) / (6 * UNDECIDED), 0, 1)
+    direction = np.dstack([np.degrees(np.arctan2(down, right)) % 360, np.full_like(down, 0.7), strength])
+    return maps, {
+        "crop": picture,
+        "rg colour": _to_bytes(colour / colour.max(axis=2, keepdims=True) * 0.85),
+        "rg confidence": _to_bytes(np.dstack([maps.rg_confidence[0, 0]] * 3)),
+        "LBP (hue: direction)": _to_bytes(cv2.cvtColor(direction, cv2.COLOR_HSV2BGR)),
+        "LBP confidence": _to_bytes(np.dstack([maps.lbp_confidence[0]] * 3)),
+    }
+
+
+def explain(picture: Bytes, classifier: Classifier) -> Image.Image:
+    spec, evidence = classifier.network.spec, classifier.read([picture])
+    prediction = classifier.judge.predictions(evidence.logits, evidence.qualities)[0]
+    chances = classifier.judge.chances(evidence.logits[0])
+    maps, tiles = operator_pictures(picture, spec.operators)
+
+    size = (len(tiles) * (_TILE + _GAP) + _GAP, _TILE + (_CANDIDATES + 3) * _LINE + 4 * _GAP)
+    sheet = Image.new("RGB", size, _PAPER)
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(17)
+    for column, (title, tile) in enumerate(tiles.items()):
+        x = _GAP + column * (_TILE + _GAP)
+        pen.text((x, _GAP), title, _INK, font)
+        enlarged = cv2.resize(tile, (_TILE, _TILE), interpolation=cv2.INTER_AREA)
+        sheet.paste(Image.fromarray(cv2.cvtColor(enlarged, cv2.COLOR_BGR2RGB)), (x, _GAP + _LINE))
+
+    y = 2 * _GAP + _LINE + _TILE
+    verdict = (
+        f"Needs review: {', '.join(prediction.reasons)}" if prediction.needs_review else f"Accepted: {prediction.label}"
+    )
+    pen.text((_GAP, y), verdict, _FLAGGED if prediction.needs_review else _ACCEPTED, font)
+    measures = f"noise {maps.noise[0]:.1f} and contrast {maps.contrast[0]:.1f} grey levels"
+    height, width = picture.shape[:2]
+    pen.text(
+        (_GAP, y + _LINE),
+        f"{width}x{height} px; {measures}; accepted from {classifier.judge.threshold:.1%}",
+        _INK,
+        font,
+    )
+    for row, output in enumerate(np.argsort(-chances)[:_CANDIDATES]):
+        top = y + _GAP + (row + 2) * _LINE
+        pen.text((_GAP, top), spec.outputs[output], _INK, font)
+        pen.text((370, top), f"{chances[output]:.1%}", _INK, font, anchor="ra")
+        pen.rectangle((385, top + 3, 385 + (size[0] - 385 - _GAP) * chances[output], top + _LINE - 5), _BAR)
+    return sheet
+
+
+def _to_bytes(unit: Floats) -> Bytes:
+    return (np.clip(unit, 0, 1) * 255).astype(np.uint8)

@@ -1,0 +1,51 @@
+"""Whether a source that still sends frames can see."""
+
+import cv2
+import numpy as np
+
+from dhn_edge.arrays import Bytes
+from dhn_edge.results import Health, HealthEvent
+
+_SAMPLES = (128, 72)
+_CELLS = (16, 9)
+# A working sensor never repeats a picture exactly, but a video encoder may for part of a second.
+_FROZEN_AFTER = 1.5  # seconds
+_COVERED_AFTER = 1.0
+_LEAST_DETAIL = 18  # grey levels, in the Laplacian of cells that are large enough to average noise away
+
+
+class HealthMonitor:
+    def __init__(self) -> None:
+        self.state: Health = "ok"
+        self._previous: Bytes | None = None
+        self._changed_at = self._detailed_at = 0.0
+
+    def restart(self) -> None:
+        self._previous = None
+
+    def lose(self, time: float) -> tuple[HealthEvent, ...]:
+        self.restart()
+        return self._enter("lost", time)
+
+    def look(self, frame: Bytes, time: float, sees_signs: bool) -> tuple[HealthEvent, ...]:
+        samples = cv2.resize(frame, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+        if self._previous is None or not np.array_equal(samples, self._previous):
+            self._changed_at = time
+        if self._previous is None or sees_signs or _has_detail(samples):
+            self._detailed_at = time
+        self._previous = samples
+        if time - self._detailed_at >= _COVERED_AFTER:
+            return self._enter("covered", time)
+        return self._enter("frozen" if time - self._changed_at >= _FROZEN_AFTER else "ok", time)
+
+    def _enter(self, state: Health, time: float) -> tuple[HealthEvent, ...]:
+        if state == self.state:
+            return ()
+        self.state = state
+        return (HealthEvent(time, "back" if state == "ok" else state),)
+
+
+def _has_detail(samples: Bytes) -> bool:
+    """A finger, mud or a cap leaves smooth shading at most, which has no second derivative."""
+    cells = cv2.resize(cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY), _CELLS, interpolation=cv2.INTER_AREA)
+    return bool(np.abs(cv2.Laplacian(cells, cv2.CV_16S)[1:-1, 1:-1]).max() > _LEAST_DETAIL)

@@ -1,0 +1,82 @@
+"""Where frames come from."""
+
+import os
+import threading
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dhn_edge.errors import SourceError
+from dhn_edge.images import IMAGE_SUFFIXES, list_images
+from dhn_edge.sources.addresses import without_secrets
+from dhn_edge.sources.camera import Camera, read_camera, read_gstreamer, require_gstreamer
+from dhn_edge.sources.feeds import Feed, InlineFeed, LiveFeed, RecordedFeed, mark_last
+from dhn_edge.sources.stills import read_files, read_iterable
+
+Source = int | str | os.PathLike[str] | Camera | Iterable[Any]
+
+_RECORDINGS = (".avi", ".mkv", ".mov", ".mp4", ".webm")
+
+
+def source_name(source: Source) -> str:
+    """A name that is safe to show and to store."""
+    if isinstance(source, int):
+        return str(Camera(source))
+    return without_secrets(str(source)) if isinstance(source, str | os.PathLike | Camera) else "frames"
+
+
+def open_source(source: Source, ready: threading.Event, patient: bool) -> Feed:
+    """Start reading. With `patient`, a live source that is absent now is waited for."""
+    if isinstance(source, str | os.PathLike):
+        return _open_location(os.fspath(source), ready, patient)
+    if isinstance(source, int | Camera):
+        return LiveFeed(partial(read_camera, Camera(source) if isinstance(source, int) else source), ready, patient)
+    if not isinstance(source, Iterable) or (isinstance(source, np.ndarray) and source.ndim < 4):
+        raise SourceError(
+            f"a {type(source).__name__} is not a source; pass a camera, a path, an address or a list of frames"
+        )
+    captures = read_iterable(source)
+    # Looking ahead would delay a generator that is fed live.
+    is_list = isinstance(source, list | tuple | np.ndarray)
+    return InlineFeed(mark_last(captures) if is_list else captures, ready)
+
+
+def frame_count(source: Source) -> int | None:
+    """How many frames a file or folder says that it has."""
+    if not isinstance(source, str | os.PathLike) or "://" in str(source):
+        return None
+    if os.path.isdir(source):  # noqa: PTH112 - Path would raise on a pipeline too long to be a file name
+        return len(list_images(Path(source)))
+    from dhn_edge.sources import video
+
+    return video.stated_frames(os.fspath(source)) if os.path.isfile(source) else None  # noqa: PTH113
+
+
+def _open_location(location: str, ready: threading.Event, patient: bool) -> Feed:
+    from dhn_edge.sources import video  # PyAV is slow to import, and a program that only classifies never needs it
+
+    path = Path(location)
+    if not (location and os.path.exists(location)):  # noqa: PTH110
+        if "!" in location and "appsink" in location:
+            require_gstreamer()
+            return LiveFeed(partial(read_gstreamer, location), ready, patient)
+        if location.startswith(("http://", "https://")) and location.split("?")[0].lower().endswith(_RECORDINGS):
+            return RecordedFeed(video.read_video(location), ready)
+        if "://" in location:
+            return LiveFeed(partial(video.read_stream, location), ready, patient)
+        if location.isdecimal() or location.startswith("/dev/"):
+            return open_source(Camera(int(location) if location.isdecimal() else location), ready, patient)
+        raise SourceError(
+            f"{source_name(location)} does not exist; pass a video, a folder of frames or a stream's address"
+        )
+    if path.is_char_device():
+        return open_source(Camera(location), ready, patient)
+    if path.is_dir():
+        if not (paths := list_images(path)):
+            raise SourceError(f"the folder {path} holds no pictures; pass one with JPEG, PNG or PPM frames")
+        return RecordedFeed(read_files(paths), ready)
+    is_picture = path.suffix.lower() in IMAGE_SUFFIXES
+    return RecordedFeed(read_files([path]) if is_picture else video.read_video(location), ready)

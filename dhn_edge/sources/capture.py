@@ -1,0 +1,26 @@
+"""A frame on its way from a source to the pipeline."""
+
+import numbers
+from dataclasses import dataclass, field
+from time import monotonic
+
+from dhn_edge.arrays import Bytes
+from dhn_edge.errors import InputError
+
+# Assumed where frames come with no times: in folders and iterables.
+FRAME_RATE = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    image: Bytes | None  # None says that the source is lost
+    time: float  # seconds, on the source's clock
+    arrived: float = field(default_factory=monotonic)
+    dropped: int = 0
+    last: bool = False
+
+
+def checked_time(timestamp: object) -> float:
+    if isinstance(timestamp, numbers.Real) and abs(timestamp) < 1e300:  # type: ignore[operator]  # NaN fails too
+        return float(timestamp)
+    raise InputError(f"the timestamp is {timestamp!r}; pass a finite number of seconds")

@@ -1,0 +1,182 @@
+"""How frames get from a decoder to the pipeline: a live source drops old ones, and a file drops none."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+from dhn_edge.arrays import Bytes
+from dhn_edge.errors import DhnError
+from dhn_edge.sources.capture import Capture
+
+_LOST_AFTER = 1.2  # seconds without a frame
+_REMINDER_INTERVAL = 0.5
+_RETRY_INTERVAL = 0.25
+_READ_AHEAD = 4
+_LONGEST_WAIT_TO_CLOSE = 1.0
+
+# Decoding must keep up with the source, but only the frames that are used need converting to BGR.
+LazyImage = Callable[[], Bytes]
+Connect = Callable[[], Generator[LazyImage, None, None]]
+
+
+class Feed(ABC):
+    """One open source. `ready` is set whenever polling it may have become worthwhile."""
+
+    ended = False
+
+    def __init__(self, ready: threading.Event):
+        self._ready = ready
+
+    @abstractmethod
+    def poll(self) -> Capture | None:
+        """The next frame if there is one. Raises the error, if any, that ended the source."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class InlineFeed(Feed):
+    """The caller's own frames. They are pulled on the caller's thread, one at a time, so a buffer may be reused."""
+
+    def __init__(self, captures: Generator[Capture, None, None], ready: threading.Event):
+        super().__init__(ready)
+        self._captures = captures
+
+    def poll(self) -> Capture | None:
+        capture = next(self._captures, None)
+        self.ended = capture is None
+        return capture
+
+    def close(self) -> None:
+        self._captures.close()
+
+
+class _ThreadedFeed(Feed):
+    def __init__(self, ready: threading.Event):
+        super().__init__(ready)
+        self._changed = threading.Condition()
+        self._closed = False
+        self._error: Exception | None = None
+        self._done = False
+        self._thread = threading.Thread(target=self._guarded_work, name="dhn-edge source", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join(_LONGEST_WAIT_TO_CLOSE)  # a stalled decoder ends by itself, at its own time-out
+
+    @abstractmethod
+    def _work(self) -> None: ...
+
+    def _guarded_work(self) -> None:
+        try:
+            self._work()
+        except Exception as error:  # handed to the caller by `poll`
+            self._error = error
+        self._done = True
+        self._ready.set()
+
+    def _end_if_done(self) -> None:
+        self.ended = self._done
+        if self.ended and self._error:
+            raise self._error
+
+
+class RecordedFeed(_ThreadedFeed):
+    def __init__(self, captures: Generator[Capture, None, None], ready: threading.Event):
+        self._captures = captures
+        self._queue: deque[Capture] = deque()
+        super().__init__(ready)
+
+    def poll(self) -> Capture | None:
+        with self._changed:
+            if not self._queue:
+                self._end_if_done()
+                return None
+            self._changed.notify()
+            # A file's frame is not late for having been read ahead.
+            return replace(self._queue.popleft(), arrived=time.monotonic())
+
+    def _work(self) -> None:
+        with closing(self._captures):
+            for capture in mark_last(self._captures):
+                with self._changed:
+                    self._changed.wait_for(lambda: self._closed or len(self._queue) < _READ_AHEAD)
+                    if self._closed:
+                        return
+                    self._queue.append(capture)
+                self._ready.set()
+
+
+class LiveFeed(_ThreadedFeed):
+    """With `patient`, a source that is absent at the start counts as lost; otherwise that is an error."""
+
+    def __init__(self, connect: Connect, ready: threading.Event, patient: bool):
+        self._connect, self._patient = connect, patient
+        self._newest: tuple[LazyImage, float] | None = None
+        self._dropped = 0
+        self._started = time.monotonic()
+        self._lost_at = self._started + _LOST_AFTER if patient else float("inf")
+        self._interrupted = False
+        super().__init__(ready)
+
+    def poll(self) -> Capture | None:
+        now = time.monotonic()
+        with self._changed:
+            newest, dropped = self._newest, self._dropped
+            # A frame from before an outage is stale, however long the caller was away.
+            if self._interrupted or now >= self._lost_at:
+                self._dropped += newest is not None
+                self._newest, self._interrupted = None, False
+                self._lost_at = now + _REMINDER_INTERVAL
+                return Capture(None, now - self._started, dropped=self._dropped)
+            self._newest = None
+        if newest is None:
+            self._end_if_done()
+            return None
+        convert, arrived = newest
+        return Capture(convert(), arrived - self._started, arrived, dropped)
+
+    def _work(self) -> None:
+        while not self._closed:
+            delivered = False
+            try:
+                with closing(self._connect()) as images:
+                    for image in images:
+                        if self._closed:
+                            return
+                        self._patient = delivered = True
+                        self._offer(image)
+            except DhnError:
+                if not self._patient:
+                    raise
+            with self._changed:
+                self._interrupted |= delivered
+                self._ready.set()
+                self._changed.wait_for(lambda: self._closed, _RETRY_INTERVAL)
+
+    def _offer(self, image: LazyImage) -> None:
+        with self._changed:
+            self._dropped += self._newest is not None
+            self._newest = image, time.monotonic()
+            self._lost_at = self._newest[1] + _LOST_AFTER
+        self._ready.set()
+
+
+def mark_last(captures: Iterator[Capture]) -> Generator[Capture, None, None]:
+    """Look one frame ahead, so that the last frame's result can close its tracks, even where an error follows it."""
+    held = next(captures, None)
+    while held is not None:
+        try:
+            following = next(captures, None)
+        except DhnError:
+            yield replace(held, last=True)
+            raise
+        yield held if following else replace(held, last=True)
+        held = following

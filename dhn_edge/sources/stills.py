@@ -1,0 +1,28 @@
+"""Frames that come as single pictures: from a folder, or from the caller's iterable."""
+
+from collections.abc import Generator, Iterable
+from pathlib import Path
+from typing import Any
+
+from dhn_edge.errors import InputError, SourceError
+from dhn_edge.images import read_image, to_bgr
+from dhn_edge.sources.capture import FRAME_RATE, Capture, checked_time
+
+
+def read_files(paths: list[Path]) -> Generator[Capture, None, None]:
+    """Every picture that can be read, and then an error if any could not."""
+    errors = []
+    for index, path in enumerate(paths):
+        try:
+            yield Capture(read_image(path), index / FRAME_RATE)
+        except InputError as error:
+            errors.append(error)
+    if errors:
+        raise SourceError(f"{len(errors)} of {len(paths)} pictures could not be read; the first: {errors[0]}")
+
+
+def read_iterable(frames: Iterable[Any]) -> Generator[Capture, None, None]:
+    """Each item is a picture, or a pair of a picture and its time in seconds."""
+    for index, item in enumerate(frames):
+        picture, timestamp = item if isinstance(item, tuple) and len(item) == 2 else (item, index / FRAME_RATE)
+        yield Capture(to_bgr(picture), checked_time(timestamp))

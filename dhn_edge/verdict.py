@@ -1,0 +1,63 @@
+"""From evidence to a prediction: the label, its calibrated confidence, and whether a program may act on it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dhn_edge import reasons
+from dhn_edge.arrays import Floats
+from dhn_edge.errors import InputError
+from dhn_edge.quality import Quality
+from dhn_edge.results import Prediction
+from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec
+
+_REJECT_REASONS = {OTHER_SIGN: reasons.UNKNOWN_SIGN, NOT_A_SIGN: reasons.NOT_A_SIGN}
+# A rival is named as a cause when it holds this much of the chance that the label lacks.
+_SHARE_OF_DOUBT = 0.3
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
+class Judge:
+    def __init__(self, spec: ClassifierSpec, min_confidence: float | None = None):
+        self.spec = spec
+        self.threshold = spec.calibration.threshold
+        if min_confidence is not None:
+            if not self.threshold <= min_confidence <= 1:
+                raise InputError(
+                    f"a minimum confidence of {min_confidence} is not from the model's own {self.threshold} to 1; "
+                    "only `dhn-train calibrate` can loosen a model"
+                )
+            self.threshold = min_confidence
+
+    def chances(self, logits: Floats) -> Floats:
+        """The calibrated chance of each output."""
+        return softmax(logits / self.spec.calibration.temperature)
+
+    def chance_of(self, reject: str, chances: Floats) -> float:
+        return float(chances[self.spec.outputs.index(reject)]) if reject in self.spec.rejects else 0.0
+
+    def predictions(self, logits: Floats, qualities: Sequence[Quality]) -> list[Prediction]:
+        chances, labels = self.chances(logits), self.spec.labels
+        named = chances[:, : len(labels)]
+        rows = zip(named.argmax(axis=1).tolist(), named.max(axis=1).tolist(), qualities, strict=True)
+        return [
+            Prediction(class_id, labels[class_id], confidence, False, ())
+            if confidence >= self.threshold and not quality.faults
+            else self._flagged(class_id, chances[index], quality)
+            for index, (class_id, confidence, quality) in enumerate(rows)
+        ]
+
+    def _flagged(self, class_id: int, chances: Floats, quality: Quality) -> Prediction:
+        labels, confidence = self.spec.labels, float(chances[class_id])
+        causes = list(quality.faults)
+        if confidence < self.threshold:
+            enough = _SHARE_OF_DOUBT * (1 - confidence)
+            causes += [reason for name, reason in _REJECT_REASONS.items() if self.chance_of(name, chances) >= enough]
+            if np.partition(chances[: len(labels)], -2)[-2] >= enough:
+                causes.append(reasons.AMBIGUOUS)
+            causes = [*(causes or [reasons.LOW_CONFIDENCE]), *quality.doubts]
+        return Prediction(class_id, labels[class_id], confidence, True, tuple(dict.fromkeys(causes)))
