@@ -1,0 +1,1 @@
+"""Training, calibration and evaluation of DHN Edge's networks. Needs the `train` extra."""

@@ -1,0 +1,72 @@
+"""The checkpoint format: weights, the model's description and its activation ranges, with no pickled code."""
+
+import pickle
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from dhn_edge.arrays import Feeds
+from dhn_edge.errors import ModelError
+from dhn_edge.files import replacing
+from dhn_edge.spec import Spec, spec_from_json, spec_to_json
+from dhn_training.fitting import run_network
+from dhn_training.layers import ConvBlock
+from dhn_training.networks import build_network
+
+# For each block, by name: the lowest and highest value of its input, and the highest of its output.
+BlockRanges = dict[str, tuple[float, float, float]]
+
+_CLIPPED_SHARE = 1e-5
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    spec: Spec
+    network: nn.Module
+    ranges: BlockRanges
+
+    def save(self, path: Path) -> None:
+        # Filters are nearly all of the file, and lose nothing in half precision. Batch statistics could overflow.
+        weights = {
+            name: tensor.half().contiguous() if tensor.ndim > 1 else tensor
+            for name, tensor in self.network.state_dict().items()
+        }
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            torch.save({"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges}, file)
+
+    @staticmethod
+    def load(path: Path) -> "Checkpoint":
+        if not path.is_file():
+            raise ModelError(f"{path} does not exist; pass a checkpoint that dhn-train wrote")
+        try:
+            saved = torch.load(path, map_location="cpu", weights_only=True)
+            spec = spec_from_json(saved["spec"], path)
+            network = build_network(spec)
+            network.load_state_dict(saved["weights"])
+            return Checkpoint(spec, network.eval(), saved["ranges"])
+        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError, OSError) as error:
+            raise ModelError(f"{path} is not a DHN Edge checkpoint; pass a .ckpt that dhn-train wrote") from error
+
+
+def measure_ranges(network: nn.Module, batches: Iterable[Feeds]) -> BlockRanges:
+    """The values that each block meets, but for the rarest, averaged over the batches."""
+    blocks = {block: name for name, block in network.named_modules() if isinstance(block, ConvBlock)}
+    seen: dict[str, list[tuple[float, float, float]]] = {name: [] for name in blocks.values()}
+
+    def record(block: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        assert isinstance(block, ConvBlock)
+        seen[blocks[block]].append((-_nearly_highest(-inputs[0]), _nearly_highest(inputs[0]), _nearly_highest(output)))
+
+    hooks = [block.register_forward_hook(record) for block in blocks]
+    for feeds in batches:
+        run_network(network.eval(), feeds)
+    for hook in hooks:
+        hook.remove()
+    return {name: tuple(torch.tensor(values).mean(dim=0).tolist()) for name, values in seen.items()}
+
+
+def _nearly_highest(values: Tensor) -> float:
+    return float(values.flatten().topk(1 + int(values.numel() * _CLIPPED_SHARE)).values[-1])

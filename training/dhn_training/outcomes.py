@@ -1,0 +1,63 @@
+"""What a model answered for labelled pictures, as arrays to count over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dhn_edge.arrays import Flags, Floats, Integers
+from dhn_edge.errors import InputError
+from dhn_edge.reading import Evidence
+from dhn_edge.spec import ClassifierSpec
+from dhn_edge.verdict import Judge
+from dhn_training.datasets import SignPicture
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    truth: Integers  # UNKNOWN for a class that the model lacks, which no answer gets right
+    answer: Integers
+    confidence: Floats
+    faulty: Flags
+    threshold: float
+
+    @property
+    def right(self) -> Flags:
+        return self.answer == self.truth
+
+    def accepted(self, threshold: float | None = None) -> Flags:
+        return (self.confidence >= (self.threshold if threshold is None else threshold)) & ~self.faulty
+
+    def figures(self) -> dict[str, float]:
+        accepted = self.accepted()
+        wrong = int((accepted & ~self.right).sum())
+        return {
+            "top1": float(self.right.mean()),
+            "flagged": float(1 - accepted.mean()),
+            "accepted_right": float((accepted & self.right).mean()),
+            "accepted_wrong": wrong / len(accepted),
+            "wrong_among_accepted": wrong / max(int(accepted.sum()), 1),
+        }
+
+
+def class_ids(spec: ClassifierSpec, signs: Sequence[SignPicture]) -> Integers:
+    """Folders may be named by label or by class id."""
+    ids = {str(index): index for index in range(len(spec.labels))} | {label: i for i, label in enumerate(spec.labels)}
+    truth = np.array([ids.get(sign.label, ids.get(sign.label.lstrip("0") or "0", UNKNOWN)) for sign in signs])
+    if (truth == UNKNOWN).all():
+        raise InputError(f"no class of the data is one of the model's; name the folders like {spec.labels[0]!r}")
+    return truth
+
+
+def outcomes_of(evidence: Evidence, truth: Integers, spec: ClassifierSpec) -> Outcomes:
+    judge = Judge(spec)
+    predictions = judge.predictions(evidence.logits, evidence.qualities)
+    return Outcomes(
+        truth,
+        np.array([prediction.class_id for prediction in predictions]),
+        np.array([prediction.confidence for prediction in predictions]),
+        np.array([bool(quality.faults) for quality in evidence.qualities]),
+        judge.threshold,
+    )

@@ -1,0 +1,57 @@
+"""What training the classifier and the finder have in common: start, fit, measure, save."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from dhn_edge.errors import ModelError
+from dhn_edge.spec import ClassifierSpec, Spec
+from dhn_training.checkpoint import Checkpoint, measure_ranges
+from dhn_training.fitting import RunSettings, Task, fit
+from dhn_training.networks import build_network
+
+_RANGE_BATCHES = 8
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    epochs: int
+    seed: int = 0
+    start_from: Path | None = None
+    devices: int = 1
+    workers: int = 0
+
+
+def train(spec: Spec, task: Task, output: Path, run: RunOptions, steps_per_epoch: int, fingerprint: str) -> bool:
+    """Returns whether this process wrote the checkpoint: with several devices, only the first does."""
+    torch.manual_seed(run.seed)
+    network = build_network(spec)
+    if run.start_from:
+        _take_weights(network, spec, run.start_from)
+    resume_file = output.with_name(output.name + ".resume")
+    fingerprint += f", from {run.start_from}"
+    settings = RunSettings(run.epochs, steps_per_epoch, run.seed, resume_file, fingerprint, run.devices, run.workers)
+    if not fit(network, task, settings):
+        return False
+    rng = np.random.default_rng(run.seed)
+    Checkpoint(spec, network, measure_ranges(network, (task.batch(rng)[0] for _ in range(_RANGE_BATCHES)))).save(output)
+    resume_file.unlink(missing_ok=True)
+    return True
+
+
+def _take_weights(network: nn.Module, spec: Spec, path: Path) -> None:
+    start = Checkpoint.load(path)
+    if type(start.network) is not type(network):
+        raise ModelError(f"{path} holds another kind of network; start from a {spec.kind} of the same recipe")
+    weights = start.network.state_dict()
+    if isinstance(spec, ClassifierSpec) and isinstance(start.spec, ClassifierSpec):
+        # Outputs are matched by name, and new classes keep their fresh weights.
+        for name, fresh in list(network.state_dict().items())[-2:]:
+            for row, label in enumerate(spec.outputs):
+                if label in start.spec.outputs:
+                    fresh[row] = weights[name][start.spec.outputs.index(label)]
+            weights[name] = fresh
+    network.load_state_dict(weights)

@@ -1,0 +1,117 @@
+"""From labelled scenes to a finder checkpoint."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.boxes import overlaps
+from dhn_edge.errors import ModelError
+from dhn_edge.finder import CELL, CELL_CENTRE, LARGEST_SIGN, find_boxes, finder_feeds
+from dhn_edge.spec import FinderSpec
+from dhn_training.checkpoint import Checkpoint
+from dhn_training.collage import PATCH, SMALLEST_SIGN, Collage
+from dhn_training.datasets import read_signs, split_by_track
+from dhn_training.fitting import Task, run_network
+from dhn_training.progress import progress
+from dhn_training.run import RunOptions, train
+from dhn_training.scenes import Scene, read_scenes, split_scenes
+
+_BATCH = 32
+_EPOCHS_PER_FIRST_ROUND_EPOCH = 6
+_MISTAKE_SCORE = 0.3
+_STEPS_PER_SCENE = 2
+_FEWEST_STEPS_PER_EPOCH = 40
+_DRAWINGS_PER_SCENE = 24
+_DRAWING_COUNTS = (300, 12_000)
+_CELL_CENTRES = np.stack(np.meshgrid(*[np.arange(PATCH // CELL) * CELL + CELL_CENTRE] * 2)).astype(np.float32)
+
+
+def train_finder(data: Path, output: Path, signs: Path | None, run: RunOptions) -> None:
+    scenes, held_out = split_scenes(read_scenes(data))
+    photographs = split_by_track(read_signs(signs))[0] if signs else []
+    drawings = int(np.clip(_DRAWINGS_PER_SCENE * len(scenes), *_DRAWING_COUNTS))
+    task = FinderTask(Collage(scenes, photographs, drawings, run.seed), held_out)
+    steps = max(_STEPS_PER_SCENE * len(scenes), _FEWEST_STEPS_PER_EPOCH)
+    fingerprint = f"{len(scenes)} scenes, {len(photographs)} signs"
+
+    # Nearly all of a scene is easy. A short first round shows where it is not, and the second looks there.
+    first_round = output.with_name(output.name + ".first-round")
+    if run.start_from is None and (first_epochs := run.epochs // _EPOCHS_PER_FIRST_ROUND_EPOCH) and run.devices == 1:
+        if not first_round.exists():
+            train(FinderSpec(), task, first_round, replace(run, epochs=first_epochs), steps, fingerprint)
+        run = replace(run, epochs=run.epochs - first_epochs, start_from=first_round, seed=run.seed + 1)
+    if run.start_from:
+        task.collage.mistakes = _mistakes(run.start_from, scenes)
+    train(FinderSpec(), task, output, run, steps, fingerprint)
+    first_round.unlink(missing_ok=True)
+
+
+def _mistakes(finder: Path, scenes: Sequence[Scene]) -> list[tuple[int, Floats]]:
+    earlier = Checkpoint.load(finder)
+    if not isinstance(earlier.spec, FinderSpec):
+        raise ModelError(f"{finder} is a classifier; start from a finder")
+    mistakes = []
+    for index, scene in enumerate(progress(scenes, "Looking for mistakes")):
+        boxes, _ = find_boxes(scene.picture, lambda feeds: run_network(earlier.network, feeds).numpy(), _MISTAKE_SCORE)
+        wrong = ~(overlaps(boxes, np.reshape(scene.boxes, (-1, 4))) > 0.3).any(axis=1)
+        mistakes += [(index, box) for box in boxes[wrong]]
+    return mistakes
+
+
+class FinderTask(Task):
+    def __init__(self, collage: Collage, held_out: Sequence[Scene]):
+        self.collage, self.held_out = collage, held_out
+
+    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
+        pictures, boxes = zip(*(self.collage.patch(rng) for _ in range(_BATCH)), strict=True)
+        return finder_feeds(np.stack(pictures)), {"cells": np.stack([_cell_targets(of_patch) for of_patch in boxes])}
+
+    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
+        output, cells = output.float(), targets["cells"]
+        is_sign, weight = cells[:, 0], cells[:, 5]
+        errors = functional.binary_cross_entropy_with_logits(output[:, 0], is_sign, reduction="none")
+        # Empty cells are most of every patch; those that are already right count for almost nothing.
+        focus = is_sign + (1 - is_sign) * output[:, 0].detach().sigmoid()
+        # Offsets are weighed against the sign's size, as overlap is.
+        misplacement = (output[:, 1:3] - cells[:, 1:3]).abs() * (-cells[:, 3:5]).exp() * 2
+        box_errors = (misplacement + (output[:, 3:] - cells[:, 3:5]).abs()).sum(dim=1)
+        return (weight * (focus * errors + is_sign * box_errors)).sum() / (weight * is_sign).sum().clamp(min=1)
+
+    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
+        found = labelled = proposed = 0
+        for scene in self.held_out:
+            boxes, _ = find_boxes(scene.picture, lambda feeds: run(feeds).numpy(), FinderSpec().threshold)
+            found += int((overlaps(np.reshape(scene.boxes, (-1, 4)), boxes) >= 0.5).any(axis=1).sum())
+            labelled += len(scene.boxes)
+            proposed += len(boxes)
+        return f"held-out scenes: {found} of {labelled} signs found, with {proposed - found} other boxes"
+
+
+def _cell_targets(boxes: Floats) -> Floats:
+    """For each cell: the network's five outputs as they should be, and the cell's weight in the loss."""
+    targets = np.zeros((6, *_CELL_CENTRES.shape[1:]), np.float32)
+    targets[5] = 1
+    nearest = np.full(_CELL_CENTRES.shape[1:], np.inf)
+    for box in boxes:
+        size, centre = box[2:] - box[:2], (box[:2] + box[2:]) / 2
+        if size.max() > 1.5 * LARGEST_SIGN:
+            continue  # a coarser level finds it; here its parts are background
+        offset = centre[:, None, None] - _CELL_CENTRES
+        distance = np.abs(offset).max(axis=0)
+        # Cells beside the centre, and signs at the limits of size or of the patch, are neither right nor wrong.
+        targets[5, (distance <= max(0.9 * CELL, 0.4 * size.max())) & (targets[0] == 0)] = 0
+        whole = np.all((box[:2] > -0.2 * size) & (box[2:] < PATCH + 0.2 * size))
+        if whole and 0.9 * SMALLEST_SIGN <= size.max() <= 1.2 * LARGEST_SIGN:
+            own = (distance <= max(0.6 * CELL, 0.18 * size.max())) & (distance < nearest)
+            nearest[own] = distance[own]
+            targets[0, own] = 1
+            targets[1:3, own] = offset[:, own] / CELL
+            targets[3:5, own] = np.log(size / CELL)[:, None]
+            targets[5, own] = max(own.sum(), 1) ** -0.5
+    return targets
