@@ -1,0 +1,1 @@
+"""Turning checkpoints into ONNX files, and ONNX files into TensorRT engines."""
