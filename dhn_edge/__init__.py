@@ -4,6 +4,7 @@ from dhn_edge.classifier import Classifier
 from dhn_edge.errors import DhnError
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.results import FrameResult, HealthEvent, Prediction, Sign, SignEvent
+from dhn_edge.review.recorder import ReviewOptions
 from dhn_edge.sources.camera import Camera
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "HealthEvent",
     "Pipeline",
     "Prediction",
+    "ReviewOptions",
     "Sign",
     "SignEvent",
 ]

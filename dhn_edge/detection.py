@@ -17,6 +17,7 @@ from dhn_edge.spec import NOT_A_SIGN, FinderSpec
 SURE_FINDER_SCORE = 0.75
 _SURELY_NOT_A_SIGN = 0.6
 _INSIDE = 0.6
+_SMALLEST_SIGN = 13  # pixels; nothing can be read from less
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +34,10 @@ class Sighting:
         return self.score >= SURE_FINDER_SCORE or not self.prediction.needs_review
 
 
-def sight_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier) -> list[Sighting]:
-    boxes, scores = find_boxes(frame, finder.run, finder.spec.threshold)
+def sight_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier, still: bool) -> list[Sighting]:
+    boxes, scores = find_boxes(frame, finder.run, finder.spec.threshold, still)
+    large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= _SMALLEST_SIGN
+    boxes, scores = boxes[large], scores[large]
     if not len(boxes):
         return []
     judge, evidence = classifier.judge, classifier.read_boxes(frame, boxes)

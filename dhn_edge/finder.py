@@ -11,7 +11,9 @@ from dhn_edge.boxes import overlaps
 CELL = 8
 CELL_CENTRE = 2  # where, in its cell, the network's strides and padding put the middle of its view
 LARGEST_SIGN = 56
-_LEVEL_STEP = 4
+MAX_LEVEL_SIDE = 4096
+_CHEAP_PIXELS = 640 * 360
+_TRUSTED_SIZE = 48
 _MOST_CELLS = 2000
 _SAME_SIGN = 0.5
 _TOO_CLOSE = 0.3
@@ -25,26 +27,37 @@ def finder_feeds(pictures: Bytes) -> Feeds:
     return {"canvas": cv2.LUT(pictures.reshape(-1, *pictures.shape[2:]), _LOG_INTENSITY).reshape(pictures.shape)}
 
 
-def find_boxes(frame: Bytes, run: Callable[[Feeds], Floats], threshold: float) -> tuple[Floats, Floats]:
-    """Boxes (N, 4) in the frame's pixels, which may reach past its edge, and their scores (N,), best first."""
-    proposals = [np.empty((0, 5), np.float32)]
-    for level in _pyramid(frame):
+def find_boxes(
+    frame: Bytes, run: Callable[[Feeds], Floats], threshold: float, still: bool = False
+) -> tuple[Floats, Floats]:
+    """Boxes (N, 4) in the frame's pixels, which may reach past its edge, and their scores (N,)."""
+    proposals = [np.empty((0, 7), np.float32)]
+    for number, level in enumerate(_pyramid(frame, still)):
         cells = _decode(run(finder_feeds(level[None]))[0], threshold)
+        # Near its largest size the network may box only part of a sign, so the next level's box goes first.
+        rank = cells[:, 4] * np.where((cells[:, 2:4] - cells[:, :2]).max(axis=1) > _TRUSTED_SIZE, 0.5, 1)
         cells[:, :4] *= (frame.shape[1] / level.shape[1], frame.shape[0] / level.shape[0]) * 2
-        proposals.append(cells)
+        proposals.append(np.column_stack([cells, rank, np.full(len(cells), number)]))
     return _merge(np.concatenate(proposals))
 
 
-def _pyramid(frame: Bytes) -> Iterator[Bytes]:
-    """The frame at 1/2, 1/8, 1/32... until a sign of a third of the frame is small enough."""
-    level, halvings = frame, 1
-    while min(level.shape[:2]) >> halvings >= CELL:
-        for _ in range(halvings):
-            level = cv2.resize(level, (level.shape[1] // 2, level.shape[0] // 2))
+def _pyramid(frame: Bytes, still: bool) -> Iterator[Bytes]:
+    """The frame at its first scale, then at a quarter of that, and so on until a third of the frame is small enough."""
+    height, width = frame.shape[:2]
+    # A sign that is too small for a stream's half size comes closer in later frames. A still has no later frames.
+    scale = min(
+        1.0, MAX_LEVEL_SIDE / max(height, width) if still else max(0.5, (_CHEAP_PIXELS / (height * width)) ** 0.5)
+    )
+    level = frame if scale == 1 else _scaled(frame, scale)
+    while min(level.shape[:2]) >= CELL:
         yield level
         if max(level.shape[:2]) <= 3 * LARGEST_SIGN:
             return
-        halvings = _LEVEL_STEP // 2
+        level = _scaled(_scaled(level, 0.5), 0.5)
+
+
+def _scaled(picture: Bytes, scale: float) -> Bytes:
+    return cv2.resize(picture, (max(1, int(picture.shape[1] * scale)), max(1, int(picture.shape[0] * scale))))
 
 
 def _decode(cells: Floats, threshold: float) -> Floats:
@@ -58,13 +71,15 @@ def _decode(cells: Floats, threshold: float) -> Floats:
 
 def _merge(proposals: Floats) -> tuple[Floats, Floats]:
     """One box for each sign: the mean of the cells that agree on it."""
-    proposals = proposals[np.argsort(-proposals[:, 4])[:_MOST_CELLS]]
-    boxes, scores = proposals[:, :4], proposals[:, 4]
+    proposals = proposals[np.argsort(-proposals[:, 5])[:_MOST_CELLS]]
+    boxes, scores, levels = proposals[:, :4], proposals[:, 4], proposals[:, 6]
     overlap = overlaps(boxes, boxes)
     free = np.ones(len(boxes), bool)
     kept = []
     while free.any():
         kept.append(int(free.argmax()))
         free &= overlap[kept[-1]] < _TOO_CLOSE
-    votes = (overlap[kept] > _SAME_SIGN) * np.square(scores)
-    return votes @ boxes / votes.sum(axis=1, keepdims=True), scores[kept]
+    votes = ((overlap[kept] > _SAME_SIGN) & (levels[kept, None] == levels)) * np.square(scores)
+    return votes @ boxes / votes.sum(axis=1, keepdims=True), ((overlap[kept] > _SAME_SIGN) * scores).max(
+        axis=1, initial=0
+    )

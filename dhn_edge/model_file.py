@@ -32,6 +32,7 @@ class Description:
     ranges: TensorRanges  # of the activations; empty unless export found that int8 keeps the answers
     probe_feeds: Feeds
     probe_output: Floats
+    finder: bytes = b""  # the ONNX file of a finder that was taught with this classifier, so that they stay together
 
     def to_fields(self) -> dict[str, str]:
         probes = io.BytesIO()
@@ -41,6 +42,7 @@ class Description:
             "dhn.precision": self.precision,
             "dhn.ranges": json.dumps(self.ranges),
             "dhn.probes": base64.b64encode(probes.getvalue()).decode(),
+            "dhn.finder": base64.b64encode(self.finder).decode(),
         }
 
     @staticmethod
@@ -53,7 +55,8 @@ class Description:
             output, precision = probes.pop("output"), fields["dhn.precision"]
             if precision not in ("fp32", "fp16", "int8"):
                 raise ValueError(f"unknown precision {precision!r}")
-            return Description(spec, precision, json.loads(fields["dhn.ranges"]), probes, output)  # type: ignore[arg-type]
+            ranges, finder = json.loads(fields["dhn.ranges"]), base64.b64decode(fields["dhn.finder"])
+            return Description(spec, precision, ranges, probes, output, finder)  # type: ignore[arg-type]
         except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(
                 f"{origin} has a damaged description ({error}); export it again with dhn-export"
@@ -98,11 +101,15 @@ def read_model(location: str | os.PathLike[str]) -> OnnxModel | EngineModel:
         return _read_engine(path)
     if path.suffix == ".ckpt":
         raise ModelError(f"{path} is a training checkpoint; run `dhn-export {path}` and pass the .onnx file")
+    if path.stat().st_size > _LARGEST_FILE or not os.access(path, os.R_OK):
+        raise ModelError(f"{path} is larger than 1 GB or not readable; pass a file that dhn-export wrote")
+    return parse_onnx(path.read_bytes(), path)
+
+
+def parse_onnx(content: bytes, path: Path) -> OnnxModel:
     try:
-        if path.stat().st_size > _LARGEST_FILE:
-            raise DecodeError("larger than 1 GB")
-        graph = onnx.load_model_from_string(path.read_bytes())
-    except (DecodeError, OSError) as error:
+        graph = onnx.load_model_from_string(content)
+    except DecodeError as error:
         raise ModelError(f"{path} is not a readable ONNX model; pass a whole file that dhn-export wrote") from error
     fields = {field.key: field.value for field in graph.metadata_props}
     return OnnxModel(path, Description.from_fields(fields, path), graph)

@@ -1,6 +1,7 @@
 """Find, classify and track: from frames to events."""
 
 import itertools
+import os
 import threading
 import time
 from collections.abc import Generator, Mapping
@@ -14,6 +15,7 @@ from dhn_edge.detection import Sighting, sight_signs
 from dhn_edge.errors import SourceError
 from dhn_edge.images import ColorOrder, Picture, to_bgr
 from dhn_edge.results import FrameResult, Sign, SignEvent
+from dhn_edge.review.recorder import ReviewOptions, ReviewWriter, TrackRecorder
 from dhn_edge.sources import Source, open_source, source_name
 from dhn_edge.sources.capture import Capture, checked_time
 from dhn_edge.sources.feeds import Feed
@@ -27,7 +29,8 @@ _IDLE_WAKE_UP = 0.1  # seconds; how soon a lost source or a request to stop is n
 class Pipeline:
     """Reads the signs in whole frames. Threads and sources may share one; each source keeps its own tracks.
 
-    `model` and `finder` are files from `dhn-export`, or None for the bundled ones.
+    `model` and `finder` are files from `dhn-export`, or None for the bundled ones. With `review_dir`, the flagged
+    signs of streams are kept there for `dhn-edge review`.
     """
 
     def __init__(
@@ -36,11 +39,17 @@ class Pipeline:
         finder: ModelPath = None,
         backend: Backend = "auto",
         threads: int = 1,
+        review_dir: str | os.PathLike[str] | None = None,
         *,
         min_confidence: float | None = None,
+        review_options: ReviewOptions | None = None,
     ):
         self.classifier = Classifier(model, backend, threads, min_confidence=min_confidence)
+        if finder is None and self.classifier.network.brings_a_finder:
+            finder = model
         self.finder = Network(FinderSpec, finder, backend, threads)
+        options = review_options or ReviewOptions()
+        self._review = None if review_dir is None else ReviewWriter(review_dir, options, self.classifier)
         self._forget_tracks()
 
     @property
@@ -49,8 +58,9 @@ class Pipeline:
         return "+".join(dict.fromkeys((self.finder.backend, self.classifier.backend)))
 
     def detect(self, frame: Picture, color: ColorOrder = "bgr") -> list[Sign]:
-        """The signs in one still picture. Nothing is remembered."""
-        return [Sign(seen.box, seen.prediction) for seen in self._sight(to_bgr(frame, color)) if seen.stands_alone]
+        """The signs in one still picture. It is searched at full size, and nothing is remembered."""
+        sightings = sight_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
+        return [Sign(seen.box, seen.prediction) for seen in sightings if seen.stands_alone]
 
     def process(
         self, frame: Picture, timestamp: float | None = None, color: ColorOrder = "bgr", *, source: str = "frames"
@@ -105,6 +115,8 @@ class Pipeline:
     def close(self) -> None:
         for source in list(self._streams):
             self.flush(source)
+        if self._review:
+            self._review.close()
         self.classifier.close()
         self.finder.close()
 
@@ -126,7 +138,8 @@ class Pipeline:
         self._track_ids = itertools.count(1)
 
     def _sight(self, frame: Bytes) -> list[Sighting]:
-        return sight_signs(frame, self.finder, self.classifier)
+        return sight_signs(frame, self.finder, self.classifier, still=False)
 
     def _new_stream(self, name: str) -> Stream:
-        return Stream(name, self._sight, Tracker(self.classifier.judge, self._track_ids))
+        recorder = TrackRecorder(self._review, source_name(name)) if self._review else None
+        return Stream(name, self._sight, Tracker(self.classifier.judge, self._track_ids, recorder))

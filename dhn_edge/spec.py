@@ -28,7 +28,7 @@ class Calibration:
     """Logits are divided by `temperature`, and a label is accepted from a confidence of `threshold`."""
 
     temperature: float = 1.0
-    threshold: float = 0.9
+    threshold: float = 0.95
     bound: ErrorBound | None = None
 
 

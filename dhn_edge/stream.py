@@ -32,7 +32,7 @@ class Stream:
                 events += self._tracker.flush()
                 self._health.restart()
             self._frame, self._shape = self._frame + 1, capture.image.shape
-            signs, news = self._tracker.update(self._sight(capture.image), capture.time, self._frame)
+            signs, news = self._tracker.update(capture.image, self._sight(capture.image), capture.time, self._frame)
             events += news + (self._tracker.flush() if capture.last else [])
             return self._result(capture, signs, events, self._health.look(capture.image, capture.time, bool(signs)))
 

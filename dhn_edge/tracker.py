@@ -1,11 +1,13 @@
 """Joins each frame's sightings to tracks, so that one sign is one event."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dhn_edge.arrays import Bytes
 from dhn_edge.detection import Sighting
 from dhn_edge.results import Sign, SignEvent
+from dhn_edge.review.recorder import TrackRecorder
 from dhn_edge.track import Track, centre_of, side_of
 from dhn_edge.verdict import Judge
 
@@ -21,12 +23,14 @@ _LARGEST_GROWTH = 2.2
 
 
 class Tracker:
-    def __init__(self, judge: Judge, ids: Iterator[int], on_end: Callable[[Track], None] | None = None):
-        self._judge, self._ids, self._on_end = judge, ids, on_end
+    def __init__(self, judge: Judge, ids: Iterator[int], recorder: TrackRecorder | None):
+        self._judge, self._ids, self._recorder = judge, ids, recorder
         self._tracks: list[Track] = []
         self._previous_frame = -1
 
-    def update(self, sightings: Sequence[Sighting], time: float, frame: int) -> tuple[list[Sign], list[SignEvent]]:
+    def update(
+        self, image: Bytes, sightings: Sequence[Sighting], time: float, frame: int
+    ) -> tuple[list[Sign], list[SignEvent]]:
         # A track from the previous frame always gets its chance, however slow the stream.
         events = self._end([t for t in self._tracks if t.frame != self._previous_frame and _has_expired(t, time)])
         self._previous_frame = frame
@@ -38,6 +42,8 @@ class Tracker:
             else:
                 track = Track(next(self._ids), self._judge, sighting, time, frame)
                 self._tracks.append(track)
+            if self._recorder:
+                self._recorder.observe(track, image)
             if track.is_sign:
                 signs.append(Sign(sighting.box, track.prediction, track.id))
             if event := track.news():
@@ -54,8 +60,8 @@ class Tracker:
             self._tracks.remove(track)
             if event := track.last_word():
                 events.append(event)
-            if self._on_end and track.reported:
-                self._on_end(track)
+            if self._recorder:
+                self._recorder.finish(track)
         return events
 
     def _match(self, sightings: Sequence[Sighting], time: float) -> dict[int, Track]:

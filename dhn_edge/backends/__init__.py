@@ -1,5 +1,6 @@
 """Running a model file. This package is the only place that imports ONNX Runtime or TensorRT."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from dhn_edge.backends.protocol import Runner
 from dhn_edge.backends.self_check import self_check
 from dhn_edge.backends.tensorrt_runner import TensorRtRunner
 from dhn_edge.errors import BackendError, InputError, ModelError
-from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Precision, read_model
+from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Precision, parse_onnx, read_model
 from dhn_edge.spec import ClassifierSpec, FinderSpec
 
 Backend = Literal["auto", "cpu", "cuda", "tensorrt"]
@@ -40,6 +41,9 @@ class Network(Generic[SpecType]):
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}; pass a whole number from 1")
         model = read_model(BUNDLED / f"{kind.kind}.onnx" if path is None else path)
+        self.brings_a_finder = bool(model.description.finder)
+        if kind is FinderSpec and self.brings_a_finder:
+            model = parse_onnx(model.description.finder, model.path)
         spec = model.description.spec
         if not isinstance(spec, kind):
             raise ModelError(
@@ -52,6 +56,11 @@ class Network(Generic[SpecType]):
         self._runner, self.backend, self.precision, self.probe_error = _open_best(model, backend, threads)
         # Worker threads and GPU contexts do not survive a fork, and waiting for them would hang.
         self._only_in_process = os.getpid() if threads > 1 or self.backend != "cpu" else None
+
+    @property
+    def identity(self) -> str:
+        """The file's name and the start of its SHA-256."""
+        return f"{self.path.name} {hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]}"
 
     def run(self, feeds: Feeds) -> Floats:
         if self._runner is None:

@@ -7,11 +7,12 @@ import cv2
 from dhn_edge.cli.bench import bench
 from dhn_edge.cli.classify import classify, explain
 from dhn_edge.cli.doctor import doctor
+from dhn_edge.cli.review import review
 from dhn_edge.cli.run import run
 from dhn_edge.cli.shell import new_app, run_app
 
 app = new_app("Read traffic signs from a camera, a video or pictures.")
-for command in (run, classify, explain, bench, doctor):
+for command in (run, classify, explain, review, bench, doctor):
     app.command()(command)
 
 

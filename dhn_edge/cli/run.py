@@ -18,6 +18,7 @@ from dhn_edge.errors import InputError
 from dhn_edge.files import refuse_to_overwrite
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.results import FrameResult
+from dhn_edge.review.recorder import ReviewOptions
 from dhn_edge.sinks import Sink
 from dhn_edge.sinks.lines import JsonLines, ReadableLines
 from dhn_edge.sinks.summary import Summary
@@ -47,6 +48,14 @@ def run(
     save: Annotated[
         Path | None, typer.Option(metavar="OUT.mp4", help="Save the frames with their signs marked.")
     ] = None,
+    review_dir: Annotated[Path | None, typer.Option(help="Keep flagged signs here, for `dhn-edge review`.")] = None,
+    review_quota: Annotated[float | None, typer.Option(metavar="MB", help="The store's size. At first, 500.")] = None,
+    review_share: Annotated[
+        float, typer.Option(help="The share of accepted signs that are kept too.")
+    ] = ReviewOptions.spot_check_share,
+    review_frames: Annotated[
+        bool, typer.Option("--review-frames", help="Keep whole frames too. They show faces and number plates.")
+    ] = False,
 ) -> None:
     """Report each sign that a camera or a video shows, once."""
     cameras = [Camera(number, _size(camera_size), camera_fps, camera_format) for number in camera or []]
@@ -65,7 +74,11 @@ def run(
             from dhn_edge.sinks.video_file import VideoFile  # PyAV is slow to import
 
             sinks.append(cleanup.enter_context(closing(VideoFile(save))))
-        pipeline = cleanup.enter_context(Pipeline(model, finder, backend, threads, min_confidence=min_confidence))
+        review = ReviewOptions(review_quota, review_share, review_frames)
+        pipeline = Pipeline(
+            model, finder, backend, threads, review_dir, min_confidence=min_confidence, review_options=review
+        )
+        cleanup.enter_context(pipeline)
         results = cleanup.enter_context(closing(pipeline.run(named, stop=stop)))
         summary = Summary(pipeline.backend)
         first = list(islice(results, 1))  # a source that cannot be opened must not cost an earlier run's file

@@ -41,6 +41,12 @@ class _Agreement:
 def export_checkpoint(path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
     """A float model. It keeps its activation ranges only if int8 gives the checkpoint's answers too."""
     checkpoint = Checkpoint.load(path)
+    model = _export(checkpoint, path, precision, data)
+    finder = _export(checkpoint.finder, path, None, None).to_bytes() if checkpoint.finder else b""
+    return replace(model, description=replace(model.description, finder=finder))
+
+
+def _export(checkpoint: Checkpoint, path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
     probes, batches = probe_feeds(checkpoint.spec), example_batches(checkpoint.spec, data)
     graph = trace(checkpoint, probes)
     blocks = measure_ranges(checkpoint.network, batches) if data else checkpoint.ranges
@@ -55,10 +61,12 @@ def export_checkpoint(path: Path, precision: Precision | None, data: Path | None
         if not agreement.holds:
             cure = "train it again" if required == "fp32" else "use --precision fp32, or measure ranges with --data"
             raise ModelError(f"the export of {path} disagrees with it: {agreement}; nothing was written; {cure}")
-        console.print(f"Against the checkpoint, {agreement}")
+        console.print(f"The {checkpoint.spec.kind} in {agreement}")
     if precision is None:
         agreement = _compare(model, "int8", batches, expected)
-        console.print(f"Against the checkpoint, {agreement}" + ("" if agreement.holds else ", so it will not be used"))
+        console.print(
+            f"The {checkpoint.spec.kind} in {agreement}" + ("" if agreement.holds else ", so it will not be used")
+        )
         if not agreement.holds:
             return replace(model, description=replace(model.description, ranges={}))
     return model

@@ -18,7 +18,7 @@ from dhn_training.outcomes import UNKNOWN, Outcomes, class_ids, outcomes_of
 CONFIDENCE_LEVEL = 0.95
 # Labelled data seldom holds unknown signs, so it cannot vouch for a looser threshold than the default.
 LOOSEST = Calibration().threshold
-_THRESHOLDS = (0.9999, 0.9995, 0.999, 0.998, 0.995, 0.99, 0.98, 0.97, 0.95, 0.93, LOOSEST)
+_THRESHOLDS = (0.9999, 0.9995, 0.999, 0.998, 0.995, 0.99, 0.98, 0.97, LOOSEST)
 _TEMPERATURES = (0.5, 4.0)
 _FEWEST_TRACKS_FOR_A_TEMPERATURE = 30
 
@@ -34,7 +34,7 @@ def calibrate(model: OpenClassifier, signs: Sequence[SignPicture], max_error: fl
         )
     calibration = model.spec.calibration
     if count >= _FEWEST_TRACKS_FOR_A_TEMPERATURE:
-        calibration = Calibration(_temperature(model, signs, truth))
+        calibration = Calibration(fit_temperature(model, signs))
     evidence = model.read([sign.tight for sign in signs])
     outcomes = outcomes_of(evidence, truth, replace(model.spec, calibration=calibration))
     bound = _bound_at(LOOSEST, outcomes, tracks) if max_error is None else loosest_bound(outcomes, tracks, max_error)
@@ -88,9 +88,9 @@ def _bound_at(threshold: float, outcomes: Outcomes, tracks: Integers) -> ErrorBo
     return ErrorBound(threshold, total, wrong, upper_bound(wrong, total), float(1 - accepted.mean()))
 
 
-def _temperature(model: OpenClassifier, signs: Sequence[SignPicture], truth: Integers) -> float:
+def fit_temperature(model: OpenClassifier, signs: Sequence[SignPicture]) -> float:
     """Clean crops hold too few errors to fit to, so each is also seen once as a worse camera would see it."""
-    rng = np.random.default_rng(0)
+    rng, truth = np.random.default_rng(0), class_ids(model.spec, signs)
     known = [sign for sign, class_id in zip(signs, truth, strict=True) if class_id != UNKNOWN]
     logits = model.read([sign.tight for sign in known] + [random_view(sign, rng) for sign in known]).logits
     rows, columns = np.arange(len(logits)), np.tile(truth[truth != UNKNOWN], 2)

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -27,28 +28,37 @@ class Checkpoint:
     spec: Spec
     network: nn.Module
     ranges: BlockRanges
+    finder: "Checkpoint | None" = None  # one that was taught with this classifier
 
     def save(self, path: Path) -> None:
-        # Filters are nearly all of the file, and lose nothing in half precision. Batch statistics could overflow.
-        weights = {
-            name: tensor.half().contiguous() if tensor.ndim > 1 else tensor
-            for name, tensor in self.network.state_dict().items()
-        }
         with replacing(path) as scratch, scratch.open("wb") as file:
-            torch.save({"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges}, file)
+            torch.save(self._to_fields(), file)
 
     @staticmethod
     def load(path: Path) -> "Checkpoint":
         if not path.is_file():
             raise ModelError(f"{path} does not exist; pass a checkpoint that dhn-train wrote")
         try:
-            saved = torch.load(path, map_location="cpu", weights_only=True)
-            spec = spec_from_json(saved["spec"], path)
-            network = build_network(spec)
-            network.load_state_dict(saved["weights"])
-            return Checkpoint(spec, network.eval(), saved["ranges"])
+            return Checkpoint._from_fields(torch.load(path, map_location="cpu", weights_only=True), path)
         except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError, OSError) as error:
             raise ModelError(f"{path} is not a DHN Edge checkpoint; pass a .ckpt that dhn-train wrote") from error
+
+    def _to_fields(self) -> dict[str, Any]:
+        # Filters are nearly all of the file, and lose nothing in half precision. Batch statistics could overflow.
+        weights = {
+            name: tensor.half().contiguous() if tensor.ndim > 1 else tensor
+            for name, tensor in self.network.state_dict().items()
+        }
+        finder = self.finder and self.finder._to_fields()
+        return {"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges, "finder": finder}
+
+    @staticmethod
+    def _from_fields(saved: dict[str, Any], path: Path) -> "Checkpoint":
+        spec = spec_from_json(saved["spec"], path)
+        network = build_network(spec)
+        network.load_state_dict(saved["weights"])
+        finder = saved["finder"] and Checkpoint._from_fields(saved["finder"], path)
+        return Checkpoint(spec, network.eval(), saved["ranges"], finder)
 
 
 def measure_ranges(network: nn.Module, batches: Iterable[Feeds]) -> BlockRanges:

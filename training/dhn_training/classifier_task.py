@@ -20,7 +20,7 @@ from dhn_training.fitting import Task
 from dhn_training.labels import MIRRORED
 
 _DRAWN_SHARE = 0.5
-_LABEL_SMOOTHING = 0.05
+LABEL_SMOOTHING = 0.05
 _EVALUATION_BATCH = 256
 
 
@@ -75,7 +75,7 @@ class ClassifierTask(Task):
         return picture, label
 
     def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
-        return functional.cross_entropy(output.float(), targets["classes"], label_smoothing=_LABEL_SMOOTHING)
+        return functional.cross_entropy(output.float(), targets["classes"], label_smoothing=LABEL_SMOOTHING)
 
     def validate(self, run: Callable[[Feeds], Tensor]) -> str:
         if not self.held_out:

@@ -11,7 +11,7 @@ import typer
 from dhn_edge.cli.options import FinderOption
 from dhn_edge.cli.shell import new_app, run_app, training_extra
 from dhn_edge.errors import InputError
-from dhn_edge.files import check_writable
+from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
 from dhn_edge.operators import Recipe
 from dhn_edge.pipeline import Pipeline
 
@@ -125,7 +125,7 @@ def calibrate(
 ) -> None:
     """Set the threshold from labelled data that the model has not seen, with a statistical bound."""
     from dhn_training import calibration, datasets
-    from dhn_training.models import open_classifier, resolve
+    from dhn_training.models import open_classifier, resolve, save_calibration
 
     if not 0 < max_error < 1:
         raise InputError(f"--max-error is {max_error}; give a share between 0 and 1, such as 0.02")
@@ -136,9 +136,35 @@ def calibrate(
     result = calibration.calibrate(
         classifier, datasets.unseen_by(classifier.spec, datasets.read_signs(data)), max_error
     )
-    classifier.save(result, output or path)
+    save_calibration(path, result, output or path)
     assert result.bound
     print(calibration.describe_bound(result.bound))
+
+
+@app.command()
+def teach(
+    examples: Annotated[Path, typer.Argument(help="A review store, or a folder that holds a folder for each class.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Its .ckpt and its .onnx are written.")] = Path(
+        "taught.onnx"
+    ),
+    start: Annotated[Path, typer.Option("--from", help="The checkpoint to teach.")] = Path("bundled"),
+    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 700,
+    seed: Seed = 0,
+) -> None:
+    """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""
+    from dhn_export.cli import export
+    from dhn_training.datasets import read_signs
+    from dhn_training.models import resolve
+    from dhn_training.teaching import teach as teaching
+
+    start, checkpoint = resolve(start, "classifier.ckpt"), output.with_suffix(".ckpt")
+    check_writable(checkpoint)
+    refuse_to_overwrite(checkpoint, [start])
+    taught = teaching.teach(read_signs(examples), start, teaching.TeachOptions(steps, seed), print)
+    with replacing(checkpoint) as scratch:
+        taught.save(scratch)
+        export(scratch, output.with_suffix(".onnx"))
+    print(checkpoint)
 
 
 def main() -> None:

@@ -58,26 +58,26 @@ class Collage:
             for _ in range(drawings // 2)
         ]
         outlines = {label: _outline(CATALOGUE[label]) for label in {s.label for s in photographs} & set(CATALOGUE)}
-        self.cut_out = [_cut_out(sign, outlines[sign.label]) for sign in photographs if sign.label in outlines]
+        self.photographed = [cut_out(sign, outlines[sign.label]) for sign in photographs if sign.label in outlines]
 
     def patch(self, rng: Generator) -> tuple[Bytes, Floats]:
         """A BGR patch, and the boxes of its signs."""
         picture, boxes = self._piece_of_a_scene(rng)
         taken = boxes
         for _ in range(rng.choice((0, 0, 0, 1, 1))):
-            taken = _add_post(picture, [self.clutter[rng.integers(len(self.clutter))]], taken, rng)
+            taken = add_post(picture, [self.clutter[rng.integers(len(self.clutter))]], taken, rng)
         for _ in range(rng.choice((0, 0, 1, 1, 2))):
-            pool = self.cut_out if self.cut_out and rng.random() < 0.55 else self.drawn
+            pool = self.photographed if self.photographed and rng.random() < 0.55 else self.drawn
             sprites = [pool[index] for index in rng.integers(len(pool), size=rng.choice((1, 1, 1, 1, 1, 2, 2, 3)))]
             before = len(taken)
-            taken = _add_post(picture, sprites, taken, rng)
+            taken = add_post(picture, sprites, taken, rng)
             boxes = np.concatenate([boxes, taken[before:]])
         if rng.random() < 0.4:
             picture = cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.8))
         return corruptions.corrupt(picture, rng, _CAMERA) if rng.random() < 0.65 else picture, boxes
 
     def _piece_of_a_scene(self, rng: Generator) -> tuple[Bytes, Floats]:
-        if rng.random() < 0.05:
+        if not self.boxes or rng.random() < 0.05:
             return drawn_background(rng, PATCH), np.empty((0, 4), np.float32)
         index, centre, scale = self._choose_view(rng)
         pyramid, boxes = self.pyramids[index], self.boxes[index]
@@ -118,7 +118,7 @@ class Collage:
         return index, (box[:2] + box[2:]) / 2 + rng.uniform(-0.4, 0.4, 2) * PATCH / scale, scale
 
 
-def _add_post(picture: Bytes, sprites: Sequence[Bytes], taken: Floats, rng: Generator) -> Floats:
+def add_post(picture: Bytes, sprites: Sequence[Bytes], taken: Floats, rng: Generator) -> Floats:
     """Stack sprites on one pole, if there is room. Returns `taken` with their boxes added."""
     size = SMALLEST_SIGN * (1.08 * LARGEST_SIGN / SMALLEST_SIGN) ** rng.random() ** 1.25
     gain = 2 ** (rng.uniform(-2.6, -1) if rng.random() < 0.12 else rng.normal(-0.1, 0.35))  # some are backlit
@@ -166,7 +166,7 @@ def _outline(drawing: Drawing) -> Bytes:
     return alpha[y : y + height, x : x + width]
 
 
-def _cut_out(sign: SignPicture, outline: Bytes) -> Bytes:
+def cut_out(sign: SignPicture, outline: Bytes) -> Bytes:
     """A photographed sign without the corners of its box, which would give the pasting away."""
     alpha = cv2.resize(outline, sign.tight.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None]
     return np.dstack([(sign.tight * (alpha / np.float32(255))).astype(np.uint8), alpha])

@@ -5,17 +5,21 @@ import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import unquote
 
 import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.crops import Crop
 from dhn_edge.errors import InputError
 from dhn_edge.images import list_images, natural_order, read_image
 from dhn_edge.results import Box
-from dhn_edge.spec import ClassifierSpec
+from dhn_edge.review.store import FILE_NAME, ReviewStore
+from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec
 from dhn_training.labels import GTSRB_LABELS
 from dhn_training.progress import console, progress
 from dhn_training.tables import checked_box, read_rows, whole_numbers
@@ -24,30 +28,30 @@ _GTSRB_COLUMNS = ("filename", "roi.x1", "roi.y1", "roi.x2", "roi.y2", "classid")
 _TRACK_AND_FRAME = re.compile(r"(.*\d{5})_\d{5}")
 _LARGEST_KEPT_SIGN = 96
 _HELD_OUT_SHARE = 0.1
-_FEWEST_TRACKS_TO_HOLD_ONE_OUT = 4
+_MARGIN = 0.2
 
 
 @dataclass(frozen=True)
-class SignPicture:
+class SignPicture(Crop):
     """One sign and its surroundings. Pictures with the same `track` show the same physical sign."""
 
-    picture: Bytes
-    box: Box
     label: str
     track: str
 
-    @property
-    def tight(self) -> Bytes:
-        x1, y1, x2, y2 = self.box
-        return self.picture[y1:y2, x1:x2]
+    @staticmethod
+    def cut_from(scene: Bytes, box: Box, label: str, track: str) -> "SignPicture":
+        crop = Crop.around(scene, box, _MARGIN)
+        return SignPicture(*_reduced(crop.picture, crop.box), label, track)
 
 
 def read_signs(folder: Path, test: bool = False) -> list[SignPicture]:
-    """Read GTSRB (its training set, or with `test` its test set) or a folder of class folders."""
+    """Read GTSRB (its training set, or with `test` its test set), a review store, or a folder of class folders."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; pass GTSRB's folder, or one that holds a folder for each class")
     if test:
         signs = list(_read_gtsrb_test(folder))
+    elif (folder / FILE_NAME).is_file():
+        signs = list(_read_review_store(folder))
     elif tables := sorted(folder.rglob("GT-0*.csv")):
         signs = [sign for table in progress(tables, "Reading") for sign in _read_gtsrb_table(table, table.parent)]
     else:
@@ -59,21 +63,24 @@ def read_signs(folder: Path, test: bool = False) -> list[SignPicture]:
 
 def labels_of(signs: Sequence[SignPicture]) -> tuple[str, ...]:
     """The labels in the order of their ids: GTSRB's order for its classes, and natural order otherwise."""
-    present = {sign.label for sign in signs}
+    present = {sign.label for sign in signs} - {OTHER_SIGN, NOT_A_SIGN}
     if present >= set(GTSRB_LABELS):
         return GTSRB_LABELS + tuple(sorted(present - set(GTSRB_LABELS), key=natural_order))
     return tuple(sorted(present, key=natural_order))
 
 
-def split_by_track(signs: Sequence[SignPicture]) -> tuple[list[SignPicture], list[SignPicture]]:
-    """Training and held-out signs. The split ignores the run's seed, so that every command sees the same one."""
+def split_by_track(signs: Sequence[SignPicture], fewest_tracks: int = 4) -> tuple[list[SignPicture], list[SignPicture]]:
+    """Training and held-out signs. A class with fewer than `fewest_tracks` tracks holds none out.
+
+    The split ignores the run's seed, so that every command sees the same one.
+    """
     tracks = defaultdict(set)
     for sign in signs:
         tracks[sign.label].add(sign.track)
     rng = np.random.default_rng(0)
     held_out: set[str] = set()
     for _, of_class in sorted(tracks.items()):
-        if len(of_class) >= _FEWEST_TRACKS_TO_HOLD_ONE_OUT:
+        if len(of_class) >= fewest_tracks:
             count = max(1, round(len(of_class) * _HELD_OUT_SHARE))
             held_out.update(rng.choice(sorted(of_class), count, replace=False))
     return [s for s in signs if s.track not in held_out], [s for s in signs if s.track in held_out]
@@ -136,14 +143,31 @@ def _read_class_folders(folder: Path) -> Iterator[SignPicture]:
             raise InputError(f"the class folder {of_class} holds no pictures; add some, or remove the folder")
         for path in paths:
             picture = read_image(path)
-            yield _sign(picture, (0, 0, picture.shape[1], picture.shape[0]), of_class.name, path.relative_to(of_class))
+            yield _sign(
+                picture, (0, 0, picture.shape[1], picture.shape[0]), unquote(of_class.name), path.relative_to(of_class)
+            )
 
 
-def _sign(picture: Bytes, box: Box, label: str, name: Path) -> SignPicture:
+def _read_review_store(folder: Path) -> Iterator[SignPicture]:
+    with closing(ReviewStore(folder)) as store:
+        items = store.labelled()
+        if not items:
+            raise InputError(f"nothing in {folder} is labelled; label some items with `dhn-edge review {folder}` first")
+        for item in items:
+            yield from (
+                _sign(crop.picture, crop.box, item["label"], Path(item["id"])) for crop in store.crops(item["id"])
+            )
+
+
+def _reduced(picture: Bytes, box: Box) -> tuple[Bytes, Box]:
     scale = _LARGEST_KEPT_SIGN / min(box[2] - box[0], box[3] - box[1])
     if scale < 1:
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         x1, y1, x2, y2 = (round(side * scale) for side in box)
         box = (x1, y1, x2, y2)
+    return picture, box
+
+
+def _sign(picture: Bytes, box: Box, label: str, name: Path) -> SignPicture:
     numbered = _TRACK_AND_FRAME.fullmatch(name.stem)
-    return SignPicture(picture, box, label, f"{label}/{name.with_name(numbered[1]) if numbered else name}")
+    return SignPicture(*_reduced(picture, box), label, f"{label}/{name.with_name(numbered[1]) if numbered else name}")

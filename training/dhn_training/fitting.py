@@ -25,6 +25,11 @@ _SECONDS_BETWEEN_SAVES = 60
 class Task(ABC):
     """What a network learns from."""
 
+    updates_statistics = True  # of the batch norms
+
+    def optimisers(self, network: nn.Module, steps: int) -> list[torch.optim.Optimizer]:
+        return build_optimisers(network, steps)
+
     @abstractmethod
     def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
         """Random feeds for the network, and the targets for `loss`."""
@@ -42,10 +47,11 @@ class RunSettings:
     epochs: int
     steps_per_epoch: int
     seed: int
-    resume_file: Path
-    fingerprint: str  # of the data and options; a saved state resumes only the run that wrote it
+    resume_file: Path | None = None
+    fingerprint: str = ""  # of the data and options; a saved state resumes only the run that wrote it
     devices: int = 1
     workers: int = 0
+    pace: float = 1.0  # scales the learning rates
 
 
 class _Batches(Dataset[tuple[Feeds, Feeds]]):
@@ -71,19 +77,19 @@ def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
     fabric.launch()
     network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     total = settings.epochs * settings.steps_per_epoch
-    model, *optimisers = fabric.setup(network, *build_optimisers(network, total))
-    peak_rates = [optimiser.param_groups[0]["lr"] for optimiser in optimisers]
+    model, *optimisers = fabric.setup(network, *task.optimisers(network, total))
+    peak_rates = [optimiser.param_groups[0]["lr"] * settings.pace for optimiser in optimisers]
     state = {"model": model, "step": 0, "run": _run_name(settings)} | {
         f"optimiser{i}": o for i, o in enumerate(optimisers)
     }
-    if settings.resume_file.exists():
-        _resume(fabric, settings, state)
+    if settings.resume_file and settings.resume_file.exists():
+        _resume(fabric, settings.resume_file, state)
 
     steps = range(state["step"], total)
     batches = _Batches(task, settings.seed, fabric.global_rank)
     loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=settings.workers)
     losses, saved_at = [], time.monotonic()
-    model.train()
+    model.train(task.updates_statistics)
     for step, (feeds, targets) in zip(steps, progress(loader, "Training", len(steps)), strict=True):
         loss = task.loss(model(**fabric.to_device(feeds)), fabric.to_device(targets))
         fabric.backward(loss)
@@ -98,12 +104,12 @@ def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
         if into_epoch == 0 and fabric.is_global_zero:
             verdict = task.validate(lambda held_out: run_network(network.eval(), held_out))
             console.print(f"epoch {epoch}/{settings.epochs}: loss {torch.stack(losses).mean():.4f}; {verdict}")
-            model.train()
+            model.train(task.updates_statistics)
             losses = []
-        if fabric.broadcast(time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES):
+        if settings.resume_file and fabric.broadcast(time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES):
             fabric.save(settings.resume_file, state)
             saved_at = time.monotonic()
-    network.cpu().eval()
+    network.cpu().eval().requires_grad_(True)
     return fabric.is_global_zero
 
 
@@ -111,11 +117,11 @@ def _run_name(settings: RunSettings) -> str:
     return f"{settings.fingerprint}, {settings.epochs} epochs of {settings.steps_per_epoch}, seed {settings.seed}"
 
 
-def _resume(fabric: Fabric, settings: RunSettings, state: dict[str, object]) -> None:
-    if torch.load(settings.resume_file, map_location="cpu", weights_only=True)["run"] != _run_name(settings):
+def _resume(fabric: Fabric, file: Path, state: dict[str, object]) -> None:
+    if torch.load(file, map_location="cpu", weights_only=True)["run"] != state["run"]:
         raise InputError(
-            f"{settings.resume_file} is an unfinished run with other data or options; "
+            f"{file} is an unfinished run with other data or options; "
             "repeat that command to finish it, or delete the file"
         )
-    fabric.load(settings.resume_file, state)
+    fabric.load(file, state)
     console.print(f"Resuming at step {state['step']}")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from torch import nn
+
 from dhn_edge.arrays import Bytes, Feeds, Floats
 from dhn_edge.backends import Network
 from dhn_edge.errors import ModelError
@@ -22,36 +24,43 @@ def resolve(path: Path, bundled_name: str) -> Path:
 
 @dataclass(frozen=True)
 class OpenClassifier:
-    path: Path
     spec: ClassifierSpec
     run: Callable[[Feeds], Floats]
+
+    @staticmethod
+    def of(spec: ClassifierSpec, network: nn.Module) -> "OpenClassifier":
+        return OpenClassifier(spec, lambda feeds: run_network(network, feeds).numpy())
 
     def read(self, pictures: Sequence[Bytes]) -> Evidence:
         return read(pictures, self.spec, self.run)
 
-    def save(self, calibration: Calibration, output: Path) -> None:
-        """Write the same model, in the same format, with another calibration."""
-        spec = replace(self.spec, calibration=calibration)
-        if _is_checkpoint(self.path):
-            replace(Checkpoint.load(self.path), spec=spec).save(output)
-            return
-        model = read_model(self.path)
-        if not isinstance(model, OnnxModel):
-            raise ModelError(f"{self.path} is an engine; calibrate its .onnx file, and build the engine again")
-        with replacing(output) as scratch:
-            scratch.write_bytes(replace(model, description=replace(model.description, spec=spec)).to_bytes())
+
+def save_calibration(path: Path, calibration: Calibration, output: Path) -> None:
+    """Write the same model, in the same format, with another calibration."""
+    if _is_checkpoint(path):
+        checkpoint = Checkpoint.load(path)
+        assert isinstance(checkpoint.spec, ClassifierSpec)
+        replace(checkpoint, spec=replace(checkpoint.spec, calibration=calibration)).save(output)
+        return
+    model = read_model(path)
+    if not isinstance(model, OnnxModel):
+        raise ModelError(f"{path} is an engine; calibrate its .onnx file, and build the engine again")
+    assert isinstance(model.description.spec, ClassifierSpec)
+    description = replace(model.description, spec=replace(model.description.spec, calibration=calibration))
+    with replacing(output) as scratch:
+        scratch.write_bytes(replace(model, description=description).to_bytes())
 
 
 def open_classifier(path: Path) -> OpenClassifier:
     if not _is_checkpoint(path):
         network = Network(ClassifierSpec, path, "auto", threads=1)
-        return OpenClassifier(path, network.spec, network.run)
+        return OpenClassifier(network.spec, network.run)
     checkpoint = Checkpoint.load(path)
     if not isinstance(checkpoint.spec, ClassifierSpec):
         raise ModelError(
             f"{path} is a finder; export it, and measure it with `dhn-train evaluate bundled SCENES --finder`"
         )
-    return OpenClassifier(path, checkpoint.spec, lambda feeds: run_network(checkpoint.network, feeds).numpy())
+    return OpenClassifier.of(checkpoint.spec, checkpoint.network)
 
 
 def _is_checkpoint(path: Path) -> bool:

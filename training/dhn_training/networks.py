@@ -82,3 +82,13 @@ def build_network(spec: Spec) -> nn.Module:
     if not isinstance(spec, ClassifierSpec):
         return FinderNetwork()
     return (PlainNetwork if spec.operators.recipe == "edge-rgb" else EdgeNetwork)(len(spec.outputs))
+
+
+def take_weights(network: nn.Module, spec: Spec, source: nn.Module, source_spec: Spec) -> None:
+    """Copy another network's weights. A classifier's outputs are matched by name, and new ones start as the average."""
+    weights = source.state_dict()
+    if isinstance(spec, ClassifierSpec) and isinstance(source_spec, ClassifierSpec):
+        for name in list(weights)[-2:]:  # the last layer's weight and bias
+            rows = dict(zip(source_spec.outputs, weights[name], strict=True))
+            weights[name] = torch.stack([rows.get(label, weights[name].mean(dim=0)) for label in spec.outputs])
+    network.load_state_dict(weights)

@@ -8,10 +8,10 @@ import torch
 from torch import nn
 
 from dhn_edge.errors import ModelError
-from dhn_edge.spec import ClassifierSpec, Spec
+from dhn_edge.spec import Spec
 from dhn_training.checkpoint import Checkpoint, measure_ranges
 from dhn_training.fitting import RunSettings, Task, fit
-from dhn_training.networks import build_network
+from dhn_training.networks import build_network, take_weights
 
 _RANGE_BATCHES = 8
 
@@ -23,6 +23,7 @@ class RunOptions:
     start_from: Path | None = None
     devices: int = 1
     workers: int = 0
+    pace: float = 1.0
 
 
 def train(spec: Spec, task: Task, output: Path, run: RunOptions, steps_per_epoch: int, fingerprint: str) -> bool:
@@ -33,7 +34,9 @@ def train(spec: Spec, task: Task, output: Path, run: RunOptions, steps_per_epoch
         _take_weights(network, spec, run.start_from)
     resume_file = output.with_name(output.name + ".resume")
     fingerprint += f", from {run.start_from}"
-    settings = RunSettings(run.epochs, steps_per_epoch, run.seed, resume_file, fingerprint, run.devices, run.workers)
+    settings = RunSettings(
+        run.epochs, steps_per_epoch, run.seed, resume_file, fingerprint, run.devices, run.workers, run.pace
+    )
     if not fit(network, task, settings):
         return False
     rng = np.random.default_rng(run.seed)
@@ -46,12 +49,4 @@ def _take_weights(network: nn.Module, spec: Spec, path: Path) -> None:
     start = Checkpoint.load(path)
     if type(start.network) is not type(network):
         raise ModelError(f"{path} holds another kind of network; start from a {spec.kind} of the same recipe")
-    weights = start.network.state_dict()
-    if isinstance(spec, ClassifierSpec) and isinstance(start.spec, ClassifierSpec):
-        # Outputs are matched by name, and new classes keep their fresh weights.
-        for name, fresh in list(network.state_dict().items())[-2:]:
-            for row, label in enumerate(spec.outputs):
-                if label in start.spec.outputs:
-                    fresh[row] = weights[name][start.spec.outputs.index(label)]
-            weights[name] = fresh
-    network.load_state_dict(weights)
+    take_weights(network, spec, start.network, start.spec)

@@ -47,19 +47,24 @@ def train_finder(data: Path, output: Path, signs: Path | None, run: RunOptions) 
             train(FinderSpec(), task, first_round, replace(run, epochs=first_epochs), steps, fingerprint)
         run = replace(run, epochs=run.epochs - first_epochs, start_from=first_round, seed=run.seed + 1)
     if run.start_from:
-        task.collage.mistakes = _mistakes(run.start_from, scenes)
+        task.collage.mistakes = mistakes_of(run.start_from, scenes, (_MISTAKE_SCORE, 1), still=False)
     train(FinderSpec(), task, output, run, steps, fingerprint)
     first_round.unlink(missing_ok=True)
 
 
-def _mistakes(finder: Path, scenes: Sequence[Scene]) -> list[tuple[int, Floats]]:
+def mistakes_of(
+    finder: Path, scenes: Sequence[Scene], scores: tuple[float, float], still: bool
+) -> list[tuple[int, Floats]]:
+    """The scene and the box of each place where the finder gives one of these scores to no labelled sign."""
     earlier = Checkpoint.load(finder)
     if not isinstance(earlier.spec, FinderSpec):
         raise ModelError(f"{finder} is a classifier; start from a finder")
     mistakes = []
     for index, scene in enumerate(progress(scenes, "Looking for mistakes")):
-        boxes, _ = find_boxes(scene.picture, lambda feeds: run_network(earlier.network, feeds).numpy(), _MISTAKE_SCORE)
-        wrong = ~(overlaps(boxes, np.reshape(scene.boxes, (-1, 4))) > 0.3).any(axis=1)
+        boxes, found = find_boxes(
+            scene.picture, lambda feeds: run_network(earlier.network, feeds).numpy(), scores[0], still
+        )
+        wrong = (found <= scores[1]) & ~(overlaps(boxes, np.reshape(scene.boxes, (-1, 4))) > 0.3).any(axis=1)
         mistakes += [(index, box) for box in boxes[wrong]]
     return mistakes
 
@@ -70,18 +75,10 @@ class FinderTask(Task):
 
     def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
         pictures, boxes = zip(*(self.collage.patch(rng) for _ in range(_BATCH)), strict=True)
-        return finder_feeds(np.stack(pictures)), {"cells": np.stack([_cell_targets(of_patch) for of_patch in boxes])}
+        return finder_feeds(np.stack(pictures)), {"cells": np.stack([cell_targets(of_patch) for of_patch in boxes])}
 
     def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
-        output, cells = output.float(), targets["cells"]
-        is_sign, weight = cells[:, 0], cells[:, 5]
-        errors = functional.binary_cross_entropy_with_logits(output[:, 0], is_sign, reduction="none")
-        # Empty cells are most of every patch; those that are already right count for almost nothing.
-        focus = is_sign + (1 - is_sign) * output[:, 0].detach().sigmoid()
-        # Offsets are weighed against the sign's size, as overlap is.
-        misplacement = (output[:, 1:3] - cells[:, 1:3]).abs() * (-cells[:, 3:5]).exp() * 2
-        box_errors = (misplacement + (output[:, 3:] - cells[:, 3:5]).abs()).sum(dim=1)
-        return (weight * (focus * errors + is_sign * box_errors)).sum() / (weight * is_sign).sum().clamp(min=1)
+        return cell_loss(output.float(), targets["cells"])
 
     def validate(self, run: Callable[[Feeds], Tensor]) -> str:
         found = labelled = proposed = 0
@@ -93,7 +90,18 @@ class FinderTask(Task):
         return f"held-out scenes: {found} of {labelled} signs found, with {proposed - found} other boxes"
 
 
-def _cell_targets(boxes: Floats) -> Floats:
+def cell_loss(output: Tensor, cells: Tensor) -> Tensor:
+    is_sign, weight = cells[:, 0], cells[:, 5]
+    errors = functional.binary_cross_entropy_with_logits(output[:, 0], is_sign, reduction="none")
+    # Empty cells are most of every patch; those that are already right count for almost nothing.
+    focus = is_sign + (1 - is_sign) * output[:, 0].detach().sigmoid()
+    # Offsets are weighed against the sign's size, as overlap is.
+    misplacement = (output[:, 1:3] - cells[:, 1:3]).abs() * (-cells[:, 3:5]).exp() * 2
+    box_errors = (misplacement + (output[:, 3:] - cells[:, 3:5]).abs()).sum(dim=1)
+    return (weight * (focus * errors + is_sign * box_errors)).sum() / (weight * is_sign).sum().clamp(min=1)
+
+
+def cell_targets(boxes: Floats) -> Floats:
     """For each cell: the network's five outputs as they should be, and the cell's weight in the loss."""
     targets = np.zeros((6, *_CELL_CENTRES.shape[1:]), np.float32)
     targets[5] = 1

@@ -27,6 +27,7 @@ class Canvas:
         self.pixels: Bytes = np.zeros((size, size, 4), np.uint8)  # alpha is premultiplied
         self.plate: Literal["ring", "triangle"] | None = None
         self.bare_plate: Bytes | None = None  # the pixels before any pictogram, for repainting photographs
+        self._rarest = 0.0
         self.font = self.pick(fonts)
         self.weight = self.between(0.8, 1.25)
         self._matrix: Floats = np.array([[size / 2, 0, size / 2 - 0.5], [0, size / 2, size / 2 - 0.5]])
@@ -36,11 +37,17 @@ class Canvas:
         self.white = self.paint((0, 1), (0, 0.08), (0.82, 1))
         self.black = self.paint((0, 1), (0, 0.3), (0.03, 0.27))
 
+    def in_standard_paints(self) -> "Canvas":
+        """Choose the usual colours, and none of the rarer national variants."""
+        self.red, self.blue, self.white = (40, 30, 195, 255), (170, 85, 15, 255), (235, 235, 235, 255)
+        self._rarest = 0.15
+        return self
+
     def between(self, low: float, high: float) -> float:
         return low + (high - low) * self.rng.random()
 
     def chance(self, probability: float) -> bool:
-        return self.rng.random() < probability
+        return self.rng.random() < probability and probability >= self._rarest
 
     def pick(self, options: Sequence[Item]) -> Item:
         return options[int(self.rng.integers(len(options)))]

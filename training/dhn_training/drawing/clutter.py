@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from dhn_edge.arrays import Bytes
-from dhn_training.drawing import plates
+from dhn_training.drawing import glyphs, plates
 from dhn_training.drawing.canvas import Canvas
 from dhn_training.drawing.catalogue import Drawing
 from dhn_training.drawing.other_signs import any_icon, any_word
@@ -74,7 +74,41 @@ def _barrier(canvas: Canvas) -> None:
         view.box(x, -1.5, x + pitch / 2, 1.5, stripe)
 
 
-CLUTTER: tuple[Drawing, ...] = (_back_of_a_sign, _wheel, _lamp, _lamp, _emblem, _emblem, _back_of_a_car, _barrier)
+def _bare_shape(canvas: Canvas) -> None:
+    """A pylon, a gable, a window or a pipe: the outline of a sign, without its paint."""
+    corners, turn = canvas.pick(((3, 180), (3, 180), (3, 180), (3, 0), (40, 0), (4, 0)))
+    outline = [(x + canvas.between(-0.06, 0.06) * (corners < 9), y) for x, y in plates.regular(corners, 0.97, turn)]
+    tone = canvas.pick((canvas.black, canvas.paint((0.1, 0.65), (0, 0.35), (0.1, 0.8))))
+    if corners == 3 and canvas.chance(0.35):
+        canvas.polygon(outline, canvas.pick((canvas.white, tone)))
+        return
+    canvas.stroke([*outline, outline[0]], canvas.between(0.03, 0.12), tone)
+    for _ in range(canvas.rng.integers(4)):
+        canvas.at(turn=canvas.between(0, 180)).stroke([(-0.9, canvas.between(-0.8, 0.8)), (0.9, 0)], 0.03, tone)
+
+
+def _lettering(canvas: Canvas) -> None:
+    """A round letter of a shop's name, between its neighbours."""
+    ink, ground = canvas.pick(((canvas.red, canvas.white), (canvas.white, canvas.red), (canvas.white, canvas.blue)))
+    canvas.box(-1, -1, 1, 1, ground)
+    width = canvas.between(1.0, 1.5)
+    for place, letter in ((-1, canvas.pick("HNTLE")), (0, canvas.pick("OOOCDGQe")), (1, canvas.pick("HNTRP"))):
+        canvas.at(place * (width + 0.12)).stamp(glyphs.text_mask(letter, canvas.font), width, 1.65, ink)
+
+
+CLUTTER: tuple[Drawing, ...] = (
+    _back_of_a_sign,
+    _wheel,
+    _lamp,
+    _lamp,
+    _emblem,
+    _emblem,
+    _back_of_a_car,
+    _barrier,
+    _bare_shape,
+    _bare_shape,
+    _lettering,
+)
 
 
 def drawn_background(rng: Generator, side: int) -> Bytes:

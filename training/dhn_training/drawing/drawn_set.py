@@ -74,6 +74,8 @@ def draw_signs(spec: ClassifierSpec, count: int, studio: Studio, seed: int) -> l
     # Speed limits differ in a stroke or two, and those without photographs rest on drawings alone.
     named = [label for label in named for _ in range(6 if label in DRAWN_ONLY_LABELS else 3 if "limit" in label else 1)]
     shares = {kind: share for kind, share in _SHARES.items() if kind in spec.rejects or (kind == "named" and named)}
+    if not set(spec.labels) <= set(CATALOGUE):  # any of the "other" drawings might be one of the user's classes
+        shares.pop(OTHER_SIGN, None)
     others = NEAR_MISSES | OTHER_SHAPES | {name: (1, CATALOGUE[name]) for name in CATALOGUE if name not in spec.labels}
 
     signs = []
@@ -84,7 +86,7 @@ def draw_signs(spec: ClassifierSpec, count: int, studio: Studio, seed: int) -> l
             signs.append(studio.picture_of(CATALOGUE[label], label, rng))
         elif kind == OTHER_SIGN:
             signs.append(studio.picture_of(pick_family(others, rng), OTHER_SIGN, rng))
-        elif rng.random() < 0.3:
+        elif rng.random() < 0.45:
             signs.append(studio.picture_of(CLUTTER[rng.integers(len(CLUTTER))], NOT_A_SIGN, rng))
         else:
             signs.append(studio.empty_view(rng))

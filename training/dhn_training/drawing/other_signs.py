@@ -51,6 +51,11 @@ def _letter(view: Canvas, ink: Colour) -> None:
     view.text(view.pick("PPPEHATMRUKX"), 1.4, 1.5, ink)
 
 
+def _initials(view: Canvas, ink: Colour) -> None:
+    """Set like the digits of a speed limit."""
+    view.text("".join(view.pick("AEFHKLMNPRTUVWXY") for _ in range(2)), 1.7, view.between(1, 1.3), ink)
+
+
 def _pair(view: Canvas, ink: Colour) -> None:
     upright = view.chance(0.5)
     for side in (-0.5, 0.5):
@@ -273,7 +278,7 @@ NEAR_MISSES: dict[str, tuple[float, Drawing]] = {
     "ring with a road user": (8, partial(_prohibited, pictogram=_one_of(*[_road_users] * 4, _pair), slashed=0.5)),
     "ring with an arrow": (6, partial(_prohibited, pictogram=_one_of(_turns, _turns, _turns, _two_way), slashed=0.8)),
     "ring with an icon": (6, partial(_prohibited, pictogram=_one_of(any_icon, any_icon, _scribble), slashed=0.35)),
-    "ring with letters": (3, lambda canvas: _prohibited(canvas, canvas.pick((_words, _letter)), 0.4)),
+    "ring with letters": (6, lambda canvas: _prohibited(canvas, canvas.pick((_words, _letter, _initials)), 0.2)),
     "ring with a dimension": (10, _dimension),
     "unnamed speed limit": (6, _unnamed_limit),
     "other ending": (5, _other_ending),

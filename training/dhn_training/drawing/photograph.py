@@ -55,6 +55,10 @@ def photograph(drawing: Bytes, backdrop: Bytes, rng: Generator) -> tuple[Bytes, 
     side = backdrop.shape[0]
     sprite = pose(drawing, side / 1.4, rng)
     height, width = sprite.shape[:2]
+    if rng.random() < 0.1:  # against the sun
+        backdrop = cv2.convertScaleAbs(backdrop, alpha=rng.uniform(0.1, 1.5), beta=rng.uniform(100, 230))
+        shade = min(1, rng.uniform(20, 60) / (max(cv2.mean(sprite)[:3]) + 1))
+        sprite = cv2.multiply(sprite, (shade * rng.uniform(1, 1.3), shade, shade * rng.uniform(0.85, 1.1), 1))
     if rng.random() < 0.7:
         draw_pole(backdrop, side // 2, int(rng.choice((0, side // 2))), width, rng)
     box = paste(backdrop, sprite, (side - width) // 2, (side - height) // 2)

@@ -101,8 +101,7 @@ class Road:
         return boxes
 
     def _sprite(self, drawing: Drawing) -> Bytes:
-        canvas = Canvas(self._rng, size=256)
-        canvas.red, canvas.blue, canvas.white = (40, 30, 195, 255), (170, 85, 15, 255), (235, 235, 235, 255)
+        canvas = Canvas(self._rng, size=256).in_standard_paints()
         drawing(canvas)
         return canvas.pixels
 

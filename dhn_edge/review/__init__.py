@@ -1,0 +1,1 @@
+"""Keeping flagged signs for a person to label: the store, what records into it, and its web page."""

@@ -1,0 +1,147 @@
+"""Choosing which tracks, and which views of them, go into the review store, without making recognition wait."""
+
+import logging
+import math
+import os
+import queue
+import random
+import threading
+import time
+import weakref
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dhn_edge.arrays import Bytes
+from dhn_edge.classifier import Classifier
+from dhn_edge.crops import Crop
+from dhn_edge.errors import InputError, OutputError
+from dhn_edge.review.items import NewItem
+from dhn_edge.review.store import ReviewStore
+from dhn_edge.track import Track, side_of
+
+_CROPS_PER_ITEM = 4
+_CANDIDATES = 5
+_MARGIN = 0.15
+_SIZE_STEP = 1.25  # one crop is kept for each such step of size, since neighbouring frames are near copies
+_WAITING_ITEMS = 64
+_log = logging.getLogger("dhn_edge")
+
+
+@dataclass(frozen=True)
+class ReviewOptions:
+    quota_mb: float | None = None  # None keeps the store's own, which starts at 500
+    spot_check_share: float = 0.02  # of accepted signs
+    keep_frames: bool = False  # whole frames show faces and number plates
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.spot_check_share <= 1:
+            raise InputError(f"the share of spot checks is {self.spot_check_share}; give one from 0 to 1")
+        if self.quota_mb is not None and not 0 < self.quota_mb < 1e9:
+            raise InputError(f"the review quota is {self.quota_mb} MB; give a positive size")
+
+
+class ReviewWriter:
+    """Writes on its own thread. If the disk is slow or full, items are lost and counted, and nothing else suffers."""
+
+    def __init__(self, folder: str | os.PathLike[str], options: ReviewOptions, classifier: Classifier):
+        self.options, self.model, self.outputs = options, classifier.network.identity, classifier.network.spec.outputs
+        self._arguments = (Path(folder).absolute(), options, classifier)
+        store = ReviewStore(Path(folder), create=True)
+        store.prepare(self.model, classifier.labels, None if options.quota_mb is None else int(options.quota_mb * 1e6))
+        self._losses = _Losses()
+        self._queue: queue.Queue[NewItem | None] = queue.Queue(_WAITING_ITEMS)
+        thread = threading.Thread(
+            target=_write, args=(store, self._queue, self._losses), name="dhn-edge review", daemon=True
+        )
+        thread.start()
+        # This also runs at exit, so a program that never closes its pipeline loses nothing that was queued.
+        self.close = weakref.finalize(self, _drain, self._queue, thread, self._losses)
+
+    def submit(self, item: NewItem) -> None:
+        try:
+            self._queue.put_nowait(item)
+        except queue.Full:
+            self._losses.add("the review store is slower than the signs arrive")
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ReviewWriter, self._arguments
+
+
+class _Losses:
+    count = 0
+
+    def add(self, cause: object) -> None:
+        self.count += 1
+        if self.count == 1:
+            _log.warning("Recognition goes on, but items for review are being lost: %s", cause)
+
+
+def _write(store: ReviewStore, items: "queue.Queue[NewItem | None]", losses: _Losses) -> None:
+    while item := items.get():
+        try:
+            store.add(item)
+        except OutputError as error:
+            losses.add(error)
+    store.close()
+
+
+def _drain(items: "queue.Queue[NewItem | None]", thread: threading.Thread, losses: _Losses) -> None:
+    if thread.is_alive():
+        items.put(None)
+        thread.join()
+    if losses.count:
+        _log.warning("%d items for review were lost", losses.count)
+
+
+@dataclass(frozen=True)
+class _View:
+    merit: tuple[bool, int]
+    score: float
+    crop: Crop
+    captured_at: float
+    time: float
+    frame: Bytes | None
+
+
+class TrackRecorder:
+    """The best views of one source's open tracks."""
+
+    def __init__(self, writer: ReviewWriter, source: str):
+        self._writer, self._source = writer, source
+        self._views: dict[int, dict[tuple[bool, int], _View]] = {}
+        self._random = random.Random()
+
+    def observe(self, track: Track, image: Bytes) -> None:
+        seen, views = track.last, self._views.setdefault(track.id, {})
+        merit = (not seen.quality.faults, int(math.log(side_of(seen), _SIZE_STEP)))
+        if merit in views and views[merit].score >= seen.score:
+            return
+        crop = Crop.around(image, seen.box, _MARGIN)
+        frame = image.copy() if self._writer.options.keep_frames else None
+        views[merit] = _View(merit, seen.score, crop, time.time(), track.time, frame)
+        if len(views) > _CROPS_PER_ITEM:
+            del views[min(views)]
+
+    def finish(self, track: Track) -> None:
+        views = sorted(self._views.pop(track.id).values(), key=lambda view: view.merit, reverse=True)
+        verdict = track.reported
+        if verdict is None or not (
+            verdict.needs_review or self._random.random() < self._writer.options.spot_check_share
+        ):
+            return
+        others = [int(index) for index in np.argsort(-track.chances) if index != verdict.class_id]
+        ranked = [verdict.class_id, *others][:_CANDIDATES]
+        best = views[0]
+        item = NewItem(
+            crops=tuple(view.crop for view in views if view.merit[0] == best.merit[0]),
+            captured_at=best.captured_at,
+            time=best.time,
+            source=self._source,
+            model=self._writer.model,
+            candidates=tuple((self._writer.outputs[index], round(float(track.chances[index]), 4)) for index in ranked),
+            reasons=verdict.reasons,
+            frame=best.frame,
+        )
+        self._writer.submit(item)

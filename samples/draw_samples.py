@@ -1,0 +1,42 @@
+"""Draws road.mp4 and the pictures in signs/. Needs the `train` extra."""
+
+from contextlib import closing
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from dhn_edge.sinks.video_file import VideoFile
+from dhn_training.drawing import pictograms, plates
+from dhn_training.drawing.canvas import Canvas
+from dhn_training.drawing.catalogue import CATALOGUE
+from dhn_training.drawing.road import Post, Road
+
+HERE = Path(__file__).parent
+
+
+def no_bicycles(canvas: Canvas) -> None:
+    """A sign that the bundled model has no class for."""
+    pictograms.bicycle(plates.ring(canvas).at(scale=0.9), canvas.black)
+
+
+def main() -> None:
+    posts = [
+        Post([CATALOGUE["speed_limit_50"]], ahead=32),
+        Post([CATALOGUE["road_works"], CATALOGUE["speed_limit_30"]], ahead=58),
+        Post([no_bicycles], ahead=82),
+        Post([CATALOGUE["stop"]], ahead=106),
+    ]
+    with closing(VideoFile(HERE / "road.mp4", {"preset": "slow", "crf": "27"})) as video:
+        for index, frame in enumerate(Road(posts, seed=2).frames(seconds=8.5)):
+            video.add(frame, index / 30)
+
+    named = {name: CATALOGUE[name] for name in ("keep_right", "speed_limit_60", "speed_limit_90", "stop", "yield")}
+    for seed, (name, drawing) in enumerate({**named, "unknown_no_bicycles": no_bicycles}.items()):
+        frame, [box] = Road([Post([drawing], ahead=14)], seed=seed).frame(0)
+        x1, y1, x2, y2 = np.add(box, (-5, -5, 5, 5))
+        cv2.imwrite(str(HERE / "signs" / f"{name}.png"), frame[y1:y2, x1:x2])
+
+
+if __name__ == "__main__":
+    main()
