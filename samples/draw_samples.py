@@ -1,10 +1,13 @@
-"""Draws road.mp4 and the pictures in signs/. Needs the `train` extra."""
+"""Draws road.mp4, the pictures in signs/ and the review page's pictures of classes. Needs the `train` extra."""
 
+import json
 from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from dhn_edge.sinks.video_file import VideoFile
 from dhn_training.drawing import pictograms, plates
@@ -20,7 +23,22 @@ def no_bicycles(canvas: Canvas) -> None:
     pictograms.bicycle(plates.ring(canvas).at(scale=0.9), canvas.black)
 
 
+def draw_class_sheet() -> None:
+    squares = []
+    for drawing in CATALOGUE.values():
+        canvas = Canvas(np.random.default_rng(1), size=256).in_standard_paints()
+        drawing(canvas)
+        squares.append(
+            cv2.resize(canvas.pixels[..., :3] + ~canvas.pixels[..., 3:], (64, 64), interpolation=cv2.INTER_AREA)
+        )
+    names = PngInfo()
+    names.add_text("labels", json.dumps(list(CATALOGUE)))
+    sheet = Image.fromarray(np.vstack(squares)[..., ::-1]).quantize(64)
+    sheet.save(HERE.parent / "dhn_edge" / "review" / "static" / "classes.png", pnginfo=names)
+
+
 def main() -> None:
+    draw_class_sheet()
     posts = [
         Post([CATALOGUE["speed_limit_50"]], ahead=32),
         Post([CATALOGUE["road_works"], CATALOGUE["speed_limit_30"]], ahead=58),

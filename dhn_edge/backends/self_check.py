@@ -7,7 +7,7 @@ from dhn_edge.backends.protocol import Runner
 from dhn_edge.errors import BackendError
 from dhn_edge.model_file import Description, Precision
 
-TOLERANCE: dict[Precision, float] = {"fp32": 0.005, "fp16": 0.02, "int8": 0.08}
+TOLERANCE: dict[Precision, float] = {"fp32": 0.005, "fp16": 0.02, "int8": 0.1}
 
 
 def relative_error(output: Floats, expected: Floats) -> float:

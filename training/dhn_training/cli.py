@@ -148,7 +148,7 @@ def teach(
         "taught.onnx"
     ),
     start: Annotated[Path, typer.Option("--from", help="The checkpoint to teach.")] = Path("bundled"),
-    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 700,
+    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 400,
     seed: Seed = 0,
 ) -> None:
     """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""

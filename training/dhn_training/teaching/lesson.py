@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -28,8 +29,9 @@ _BATCH = 96
 _EXAMPLES_PER_CLASS, _MOST_EXAMPLES = 5, 32  # in a batch
 _LOOK_ALIKE_SHARE = 0.01  # of the drawings, for each new class
 _DRAWINGS_OF_A_NAMED_CLASS = 100
-RATE = 1e-3
+RATE = 1.6e-4
 _LOGIT_WEIGHT = 0.5
+_GRAFTED_SHARE = 0.4
 
 
 def widened(base: Checkpoint, examples: Sequence[SignPicture]) -> tuple[ClassifierSpec, nn.Module]:
@@ -77,6 +79,20 @@ def _features(model: Checkpoint, signs: Sequence[SignPicture]) -> Floats:
     return logits_for([sign.tight for sign in signs], model.spec, lambda feeds: run_network(trunk, feeds))
 
 
+def _grafted(drawing: SignPicture, example: SignPicture, rng: Generator) -> SignPicture:
+    """The middle of a drawing inside the rim of an example, in the example's light.
+
+    Otherwise every photograph in the lesson is of a new class, and the network learns that photographs are.
+    """
+    real = example.tight.astype(np.float32)
+    drawn = cv2.resize(drawing.tight, real.shape[1::-1], interpolation=cv2.INTER_AREA).astype(np.float32)
+    drawn *= (real.mean() + 1) / (drawn.mean() + 1)
+    down, across = np.ogrid[-1 : 1 : real.shape[0] * 1j, -1 : 1 : real.shape[1] * 1j]  # type: ignore[misc]
+    middle = np.clip((rng.uniform(0.65, 0.95) - np.hypot(down - 0.08, across)) * 8, 0, 1)[..., None]
+    picture = np.clip(real + middle * (drawn - real), 0, 255).astype(np.uint8)
+    return replace(drawing, picture=picture, box=(0, 0, *picture.shape[1::-1]))
+
+
 class Lesson(Task):
     # Batch statistics were learnt on photographs, and drawings would drag them away.
     updates_statistics = False
@@ -112,6 +128,8 @@ class Lesson(Task):
     def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
         examples = [self._examples[index] for index in rng.choice(len(self._examples), self._shown, p=self._chances)]
         drawings = [self._drawings[index] for index in rng.integers(len(self._drawings), size=_BATCH - self._shown)]
+        for index in range(int(_GRAFTED_SHARE * len(drawings))):
+            drawings[index] = _grafted(drawings[index], self._examples[int(rng.integers(len(self._examples)))], rng)
         feeds = feeds_for([random_view(sign, rng) for sign in examples + drawings], self._spec)
         with torch.autocast("cpu", enabled=has_fast_bfloat16()):
             answers = run_network(self._teacher, {name: feed[self._shown :] for name, feed in feeds.items()}).numpy()

@@ -30,7 +30,7 @@ _FOUND_OFTEN_ENOUGH = 0.8
 
 @dataclass(frozen=True)
 class TeachOptions:
-    steps: int = 700
+    steps: int = 400
     seed: int = 0
     rate: float = RATE
 
