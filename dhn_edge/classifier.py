@@ -71,7 +71,7 @@ class Classifier:
         return self._predict(self.read_boxes(to_bgr(frame, color), _as_boxes(boxes)))
 
     def read(self, pictures: Sequence[Bytes]) -> Evidence:
-        return read(pictures, self.network.spec, self.network.run)
+        return read(pictures, self.judge, self.network.run)
 
     def read_boxes(self, frame: Bytes, boxes: Floats) -> Evidence:
         cuts = [_cut(frame, box) for box in boxes.tolist()]

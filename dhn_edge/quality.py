@@ -36,7 +36,7 @@ SOUND = Quality()
 
 def assess(maps: OperatorMaps, sides: list[int], doubted: list[bool]) -> list[Quality]:
     """`sides` are the shorter sides of the pictures before resizing. Doubts are looked for only where `doubted`."""
-    tints = np.abs(maps.rg).max(axis=(1, 2, 3)).tolist()
+    tints = np.maximum.reduce(np.abs(maps.rg).reshape(len(sides), -1), axis=1).tolist()
     measures = zip(sides, maps.contrast.tolist(), maps.noise.tolist(), tints, doubted, strict=True)
     return [
         _inspect(maps, index, side, tint)

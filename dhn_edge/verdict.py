@@ -1,5 +1,6 @@
 """From evidence to a prediction: the label, its calibrated confidence, and whether a program may act on it."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,8 +18,8 @@ _SHARE_OF_DOUBT = 0.3
 
 
 def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return odds / odds.sum(axis=-1, keepdims=True)
+    odds = np.exp(logits - np.maximum.reduce(logits, axis=-1, keepdims=True))
+    return odds / np.add.reduce(odds, axis=-1, keepdims=True)
 
 
 class Judge:
@@ -32,6 +33,9 @@ class Judge:
                     "only `dhn-train calibrate` can loosen a model"
                 )
             self.threshold = min_confidence
+        # A label that leads every other output by this much, in logits, is above the threshold whatever they are.
+        odds = len(spec.outputs) * self.threshold / max(1 - self.threshold, 1e-12)
+        self.safe_lead = spec.calibration.temperature * math.log(odds)
 
     def chances(self, logits: Floats) -> Floats:
         """The calibrated chance of each output."""
@@ -43,7 +47,7 @@ class Judge:
     def predictions(self, logits: Floats, qualities: Sequence[Quality]) -> list[Prediction]:
         chances, labels = self.chances(logits), self.spec.labels
         named = chances[:, : len(labels)]
-        rows = zip(named.argmax(axis=1).tolist(), named.max(axis=1).tolist(), qualities, strict=True)
+        rows = zip(named.argmax(axis=1).tolist(), np.maximum.reduce(named, axis=1).tolist(), qualities, strict=True)
         return [
             Prediction(class_id, labels[class_id], confidence, False, ())
             if confidence >= self.threshold and not quality.faults

@@ -81,15 +81,17 @@ def test_int8_is_right_on_a_cpu_without_vnni(tmp_path):
     """Valgrind hides AVX-512 and VNNI from the program that it runs."""
     code = f"""
 import json, dhn_edge
+from dhn_edge.backends.onnx_runtime import _int8_sums_saturate
 from numpy._core._multiarray_umath import __cpu_features__ as features
 pipeline = dhn_edge.Pipeline(backend="cpu")
 signs = [sign.prediction for sign in pipeline.detect({str(tmp_path / "frame.png")!r})]
 precisions = pipeline.finder.precision, pipeline.classifier.network.precision
-print(json.dumps([features.get("AVX512VNNI"), *precisions, [each.label for each in signs if not each.needs_review]]))
+labels = [each.label for each in signs if not each.needs_review]
+print(json.dumps([features.get("AVX512VNNI"), _int8_sums_saturate(), *precisions, labels]))
 """
     cv2.imwrite(str(tmp_path / "frame.png"), road("speed_limit_70").frame(0)[0])
     done = command(program("valgrind"), "-q", "--tool=none", sys.executable, "-c", code)
-    assert json.loads(done.stdout or "null") == [False, "int8", "int8", ["speed_limit_70"]], done.stderr
+    assert json.loads(done.stdout or "null") == [False, True, "int8", "int8", ["speed_limit_70"]], done.stderr
 
 
 @pytest.mark.gpu

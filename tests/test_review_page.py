@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from dhn_edge.review.server import create_app
 from dhn_edge.review.store import ReviewStore
-from dhn_training.drawing import pictograms, plates
+from dhn_training.drawing import plates
 from dhn_training.drawing.road import Post, Road
 from helpers import SCRIPTS, command, item_of, program, records, write_video
 
@@ -105,7 +105,7 @@ def test_the_keys_label_and_undo(store):
 
 
 def no_horns(canvas):
-    pictograms.icon("\uf0a1")(plates.ring(canvas).at(scale=0.8), canvas.black)
+    plates.ring(canvas).at(scale=0.8).icon("\uf0a1", canvas.black)
 
 
 @pytest.mark.slow

@@ -1,9 +1,12 @@
 """The `cpu` and `cuda` back ends."""
 
 import os
+from functools import cache
 from types import ModuleType
 
+import numpy as np
 import onnx
+from onnx import helper, numpy_helper
 
 from dhn_edge.arrays import Feeds, Floats
 from dhn_edge.backends.gpu import require_gpu
@@ -24,6 +27,30 @@ def import_onnxruntime() -> ModuleType:
     return onnxruntime
 
 
+@cache
+def _int8_sums_saturate() -> bool:
+    """Without VNNI, x86 adds int8 products in 16 bits. A convolution of the largest values shows that."""
+    channels, expected = 32, 200
+    constants = {
+        "one": np.array(1, np.float32),
+        "zero": np.array(0, np.uint8),
+        "filters": np.full((channels, channels, 1, 1), 127, np.int8),
+        "signed_zero": np.array(0, np.int8),
+        "step": np.array(channels * 255 * 127 / expected, np.float32),
+    }
+    node = helper.make_node("QLinearConv", ["x", "one", "zero", "filters", "one", "signed_zero", "step", "zero"], ["y"])
+    shape = (1, channels, 4, 4)
+    entry, output = ([helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, shape)] for name in "xy")
+    weights = [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()]
+    graph = helper.make_graph([node], "saturation", entry, output, weights)
+    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
+    runtime = import_onnxruntime()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = runtime.InferenceSession(model.SerializeToString(), options, [_PROVIDERS["cpu"]])
+    return bool((session.run(None, {"x": np.full(shape, 255, np.uint8)})[0] != expected).any())
+
+
 class OnnxRunner:
     def __init__(self, graph: onnx.ModelProto, backend: str, threads: int):
         runtime, provider = import_onnxruntime(), _PROVIDERS[backend]
@@ -39,8 +66,8 @@ class OnnxRunner:
         options.intra_op_num_threads = threads
         options.log_severity_level = _FATAL_ONLY  # failures come back as exceptions
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        # Without this, int8 sums saturate on x86 CPUs that lack VNNI. It costs nothing on the others.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if _int8_sums_saturate():  # the cure takes twice as long, so it is kept for the processors that need it
+            options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = runtime.InferenceSession(
                 graph.SerializeToString(), options, [provider], enable_fallback=False

@@ -82,9 +82,10 @@ class _Graph:
         for tensor, (low, high) in ranges.items():
             if tensor not in steps:
                 steps[tensor] = self._quantise_activation(tensor, min(low, 0), max(high, 1e-6), symmetric)
-        for conv in [node for node in self.nodes if node.op_type == "Conv"]:
-            if (step := steps.get(conv.input[0].removesuffix(_RESTORED))) is not None:
-                self._quantise_weights(conv, None if symmetric else step)
+        # A convolution whose output stays in float would only have its weights restored on every run.
+        quantised = {node.input[0] for node in self.nodes if node.op_type == "Relu" and node.output[0] in ranges}
+        for conv in [node for node in self.nodes if node.op_type == "Conv" and node.output[0] in quantised]:
+            self._quantise_weights(conv, None if symmetric else steps[conv.input[0].removesuffix(_RESTORED)])
 
     def remove_quantisation(self) -> None:
         """Quantising again gives back the same 8-bit weights."""

@@ -1,7 +1,8 @@
 """The fixed operators. Training and the runtime both come through `apply_operators`."""
 
 from dataclasses import dataclass
-from typing import Literal
+from functools import cache
+from typing import Literal, NamedTuple
 
 import cv2
 import numpy as np
@@ -25,8 +26,7 @@ class OperatorSettings:
     crop_size: int = 34
 
 
-@dataclass(frozen=True)
-class OperatorMaps:
+class OperatorMaps(NamedTuple):
     """What the operators make of N crops of side S. These confidences weigh pixels; they say nothing of labels."""
 
     crops: Bytes  # (N, S, S, 3), BGR
@@ -48,7 +48,7 @@ def apply_operators(crops: Bytes, settings: OperatorSettings) -> OperatorMaps:
     noise = estimate_noise(grey)
 
     variance = lbp.local_variance(grey)
-    contrast = np.sqrt(variance)[:, 1:-1, 1:-1].sum(axis=(1, 2)) / (side - 2) ** 2
+    contrast = np.sqrt(variance).reshape(count, -1) @ _interior_mean(side)
     # A comparison is decided once it passes the local contrast, so the planes do not depend on the exposure.
     tolerance = variance + (np.square(contrast) * 0.5 + 1e-2)[:, None, None]
     if weighted:
@@ -75,6 +75,12 @@ def apply_operators(crops: Bytes, settings: OperatorSettings) -> OperatorMaps:
         rg=np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, half, half),
         rg_confidence=rg_confidence.reshape(count, 1, half, half),
     )
+
+
+@cache
+def _interior_mean(side: int) -> Floats:
+    """Weights that average a flattened picture without its rim."""
+    return np.pad(np.full((side - 2, side - 2), 1 / (side - 2) ** 2, np.float32), 1).ravel()
 
 
 def network_feeds(maps: OperatorMaps, settings: OperatorSettings) -> Feeds:

@@ -1,9 +1,11 @@
 """Local binary patterns of radius 1, and their distance from a flat patch (paper, section 4.2)."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Floats
+from dhn_edge.arrays import Bytes, Floats, Integers
 
 NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 DEGREES_OF_FREEDOM = len(NEIGHBOURS)
@@ -29,14 +31,19 @@ def comparison_planes(grey: Floats, gain: Floats) -> Bytes:
     255 is "brighter", 0 is "darker", and a difference smaller than 1 / `gain` lies between, with 128 for a tie.
     """
     count, height, width = grey.shape
-    # In the flattened stack a neighbour is a fixed offset away, so each plane is one contiguous subtraction.
-    pixels = grey.reshape(-1)
-    first, last = width + 1, pixels.size - width - 1
-    differences = np.zeros((len(NEIGHBOURS), pixels.size), np.float32)
-    centre = pixels[first:last]
-    for plane, (down, right) in zip(differences[:, first:last], NEIGHBOURS, strict=True):
-        offset = down * width + right
-        np.subtract(pixels[first + offset : last + offset], centre, out=plane)
-    differences *= gain.reshape(-1)
-    planes = cv2.addWeighted(differences, UNDECIDED, differences, 0, UNDECIDED, dtype=cv2.CV_8U)
-    return np.ascontiguousarray(cv2.transpose(planes).reshape(count, height, width, -1)[:, 1:-1, 1:-1])
+    # In the flattened stack a neighbour is a fixed offset away, so each plane is one contiguous run of it.
+    centre = width + 1
+    length = grey.size - 2 * centre
+    runs: Floats = np.ndarray((2 * centre + 1, length), grey.dtype, grey, strides=(grey.itemsize, grey.itemsize))
+    differences = runs[_offsets(width)]
+    differences -= runs[centre]
+    differences *= gain.reshape(-1)[centre:-centre]
+    planes = cv2.convertScaleAbs(np.maximum(differences, -1, out=differences), alpha=UNDECIDED, beta=UNDECIDED)
+    depth = len(NEIGHBOURS)
+    strides = (height * width * depth, width * depth, depth, 1)
+    return np.ndarray((count, height - 2, width - 2, depth), np.uint8, cv2.transpose(planes), strides=strides).copy()
+
+
+@cache
+def _offsets(width: int) -> Integers:
+    return np.array([(1 + down) * width + 1 + right for down, right in NEIGHBOURS])

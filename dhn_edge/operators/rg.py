@@ -23,12 +23,11 @@ def chromaticity(bgr: Floats) -> tuple[Floats, Floats]:
 
 def correct_illumination(rg: Floats) -> Floats:
     """Scale r and g of each picture so that its nearly grey pixels become grey on average."""
-    tint = rg - GREY
-    near_grey = np.abs(tint).max(axis=0) < _NEAR_GREY
-    weights = near_grey.astype(np.float32)
-    # The extra count stands for one perfectly grey pixel: a picture with no grey in it is left alone.
-    mean_tint = np.einsum("cnp,np->cn", tint, weights) / (weights.sum(axis=1) + 1)
-    return rg * (GREY / (GREY + mean_tint))[..., None]
+    red, green = np.abs(rg - GREY)
+    near_grey = (np.maximum(red, green) < _NEAR_GREY).astype(np.float32)
+    # One perfectly grey pixel is counted in, so that a picture with no grey in it is left alone.
+    total = np.add.reduce(rg * near_grey, axis=2, keepdims=True, initial=GREY)
+    return rg * (np.add.reduce(near_grey, axis=1, keepdims=True, initial=1) * GREY / total)
 
 
 def squared_distance_from_grey(tint: Floats, intensity: Floats, channel_noise: Floats) -> Floats:

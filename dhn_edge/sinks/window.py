@@ -20,7 +20,7 @@ class Window:
     def __init__(self, stop: threading.Event):
         # With no display, OpenCV's Qt aborts the process, so another process tries first.
         trial = subprocess.run(
-            [sys.executable, "-c", "import cv2; cv2.namedWindow('')"], capture_output=True, check=False
+            [sys.executable, "-c", "import cv2; cv2.namedWindow('trial')"], capture_output=True, check=False
         )
         if trial.returncode:
             raise OutputError(

@@ -13,6 +13,7 @@ from dhn_edge.files import replacing
 from dhn_edge.model_file import BUNDLED, OnnxModel, read_model
 from dhn_edge.reading import Evidence, read
 from dhn_edge.spec import Calibration, ClassifierSpec
+from dhn_edge.verdict import Judge
 from dhn_training.checkpoint import Checkpoint
 from dhn_training.fitting import run_network
 
@@ -32,7 +33,7 @@ class OpenClassifier:
         return OpenClassifier(spec, lambda feeds: run_network(network, feeds).numpy())
 
     def read(self, pictures: Sequence[Bytes]) -> Evidence:
-        return read(pictures, self.spec, self.run)
+        return read(pictures, Judge(self.spec), self.run)
 
 
 def save_calibration(path: Path, calibration: Calibration, output: Path) -> None:

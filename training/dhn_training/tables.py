@@ -14,10 +14,11 @@ def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
     delimiter = max(";,\t", key="".join(lines[:20]).count)
-    for number, row in enumerate(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), 1):
-        cells = [cell.strip() for cell in row]
-        if any(cells):
-            yield f"{path}, line {number}", cells
+    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    filled = {column for row in rows for column, cell in enumerate(row) if cell}
+    for number, row in enumerate(rows, 1):
+        if any(row) and not row[0].startswith("sep="):  # Excel's note of the delimiter
+            yield f"{path}, line {number}", [cell for column, cell in enumerate(row) if column in filled]
 
 
 def whole_numbers(cells: list[str], place: str) -> list[int]:

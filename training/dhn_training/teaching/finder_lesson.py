@@ -58,7 +58,7 @@ class _FinderLesson(Task):
         self._teacher, self._examples = teacher, examples
         self._collage = Collage([], [], _DRAWINGS, seed)
         # A sign's outline is unknown, so its box is pasted whole, or with more or less of its corners cut away.
-        self._outlines = [np.full((64, 64), 255, np.uint8)] * 2
+        self._outlines: list[Bytes] = [np.full((64, 64), 255, np.uint8)] * 2
         for corners in (4, 32):
             points = np.rint(np.add(regular(corners, 34), 31.5)).astype(np.int32)
             self._outlines.append(cv2.fillConvexPoly(np.zeros((64, 64), np.uint8), points, 255, cv2.LINE_AA))

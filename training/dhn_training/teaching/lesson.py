@@ -87,10 +87,10 @@ def _grafted(drawing: SignPicture, example: SignPicture, rng: Generator) -> Sign
     real = example.tight.astype(np.float32)
     drawn = cv2.resize(drawing.tight, real.shape[1::-1], interpolation=cv2.INTER_AREA).astype(np.float32)
     drawn *= (real.mean() + 1) / (drawn.mean() + 1)
-    down, across = np.ogrid[-1 : 1 : real.shape[0] * 1j, -1 : 1 : real.shape[1] * 1j]  # type: ignore[misc]
+    down, across = np.ogrid[-1 : 1 : real.shape[0] * 1j, -1 : 1 : real.shape[1] * 1j]
     middle = np.clip((rng.uniform(0.65, 0.95) - np.hypot(down - 0.08, across)) * 8, 0, 1)[..., None]
     picture = np.clip(real + middle * (drawn - real), 0, 255).astype(np.uint8)
-    return replace(drawing, picture=picture, box=(0, 0, *picture.shape[1::-1]))
+    return replace(drawing, picture=picture, box=(0, 0, picture.shape[1], picture.shape[0]))
 
 
 class Lesson(Task):
