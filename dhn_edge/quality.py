@@ -57,11 +57,12 @@ def _inspect(maps: OperatorMaps, index: int, side: int, tint: float) -> Quality:
     clipped = cv2.countNonZero(cv2.inRange(middle, 250, 255)) / middle.size
     flat = contrast < _LEAST_CONTRAST
     only_noise = not flat and contrast < _LEAST_CONTRAST_OVER_NOISE * noise
+    sharpness = 1.0 if flat or side < _SMALL_SIDE else _sharpness(middle.astype(np.float32))
     findings = {  # (doubt, fault)
         reasons.TOO_DARK: (highlight < 32, highlight < 6 or (highlight < 32 and (flat or only_noise))),
         reasons.OVEREXPOSED: (clipped > 0.45, clipped > 0.97),
         reasons.NOISY: (noise > 1 and contrast < 3 * noise, only_noise),
-        reasons.BLURRED: (not flat and side >= _SMALL_SIDE and _sharpness(middle.astype(np.float32)) < 0.415, False),
+        reasons.BLURRED: (sharpness < 0.415, sharpness < 0.39),
         reasons.TOO_SMALL: (side < _SMALL_SIDE, side < _SMALLEST_SIDE),
         reasons.NO_COLOUR: (float(maps.rg_confidence[index].max()) < 0.5, tint < _LEAST_TINT),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Feeds, Floats
@@ -16,7 +17,9 @@ from dhn_edge.verdict import Judge
 _CHUNK = 32
 # A crop whose best output leads the next by less than this, in logits, is looked at again.
 _CLEAR_LEAD = 3.0
-_TRIMS = (0.05, 0.1)
+_TRIM, _PADDING = 0.07, 0.1
+# Any ring is surely this one once blur has wiped its middle, so its picture is always inspected.
+_EMPTY_RING = "no_vehicles"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,7 @@ def read(pictures: Sequence[Bytes], judge: Judge, run: Callable[[Feeds], Floats]
     logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
     qualities: list[Quality] = []
     unclear: list[int] = []
+    empty_ring = spec.labels.index(_EMPTY_RING) if _EMPTY_RING in spec.labels else None
     for start in range(0, len(pictures), _CHUNK):
         chunk = pictures[start : start + _CHUNK]
         maps = apply_operators(resize_crops(chunk, spec.operators.crop_size), spec.operators)
@@ -41,25 +45,29 @@ def read(pictures: Sequence[Bytes], judge: Judge, run: Callable[[Feeds], Floats]
         leads = (ranked[:, -1] - runners_up).tolist()
         label_leads = (np.maximum.reduce(first[:, : len(spec.labels)], axis=1) - runners_up).tolist()
         doubted = [lead < safe_lead for lead in label_leads]
+        if empty_ring is not None:
+            doubted = [
+                doubt or best == empty_ring for doubt, best in zip(doubted, first.argmax(axis=1).tolist(), strict=True)
+            ]
         qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
         unclear += [start + index for index, lead in enumerate(leads) if lead < _CLEAR_LEAD]
         logits[start : start + _CHUNK] = first
-    for start in range(0, len(unclear), _CHUNK // len(_TRIMS)):
-        again = unclear[start : start + _CHUNK // len(_TRIMS)]
-        closer = _look_closer([pictures[index] for index in again], spec, run)
-        logits[again] = (logits[again] + closer.sum(axis=1)) / (1 + len(_TRIMS))
+    for start in range(0, len(unclear), _CHUNK):
+        again = unclear[start : start + _CHUNK]
+        logits[again] = (logits[again] + _second_look([pictures[index] for index in again], spec, run)) / 2
     return Evidence(logits, qualities)
 
 
-def _look_closer(pictures: list[Bytes], spec: ClassifierSpec, run: Callable[[Feeds], Floats]) -> Floats:
-    """Logits (N, views, outputs). Closer views give a sign with a margin more pixels, and show up a chance reading."""
-    views = resize_crops([_trimmed(picture, trim) for picture in pictures for trim in _TRIMS], spec.operators.crop_size)
-    return run(network_feeds(apply_operators(views, spec.operators), spec.operators)).reshape(
-        len(pictures), len(_TRIMS), -1
-    )
+def _second_look(pictures: list[Bytes], spec: ClassifierSpec, run: Callable[[Feeds], Floats]) -> Floats:
+    """The surer of a closer view, which suits a wide margin, and a wider one, which suits a box that is too tight."""
+    views = resize_crops([view for picture in pictures for view in _other_views(picture)], spec.operators.crop_size)
+    pairs = run(network_feeds(apply_operators(views, spec.operators), spec.operators)).reshape(len(pictures), 2, -1)
+    return pairs[np.arange(len(pictures)), pairs.max(axis=2).argmax(axis=1)]
 
 
-def _trimmed(picture: Bytes, trim: float) -> Bytes:
+def _other_views(picture: Bytes) -> tuple[Bytes, Bytes]:
     height, width = picture.shape[:2]
-    y, x = int(height * trim), int(width * trim)
-    return picture[y : height - y, x : width - x]
+    y, x = int(height * _TRIM), int(width * _TRIM)
+    down, across = int(height * _PADDING), int(width * _PADDING)
+    wider = cv2.copyMakeBorder(picture, down, down, across, across, cv2.BORDER_REPLICATE)
+    return picture[y : height - y, x : width - x], wider

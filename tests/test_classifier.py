@@ -121,6 +121,13 @@ def test_each_cause_gives_its_reason(classifier, sign, reason):
     assert reason in prediction.reasons
 
 
+def test_a_limit_blurred_away_is_not_an_empty_ring(classifier):
+    smeared = [cv2.GaussianBlur(crop, (0, 0), 0.12 * len(crop)) for crop in drawn("speed_limit_70", 60, side=90)]
+    assert (
+        sum(each.label == "no_vehicles" and not each.needs_review for each in classifier.classify_batch(smeared)) <= 1
+    )
+
+
 def test_a_sharp_unknown_sign_is_blamed_on_nothing_else(classifier):
     predictions = classifier.classify_batch(drawn(NEAR_MISSES["ring with an arrow"][1], 20, side=120))
     assert sum(each.reasons == ("unknown_sign",) for each in predictions) >= 16

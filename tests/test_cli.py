@@ -61,6 +61,7 @@ def test_an_interrupted_run_leaves_whole_files(tmp_path, ending):
         (["run", CLIP, "--model", BUNDLED / "finder.onnx"], ["is a finder"]),
         (["run", CLIP, "--model", BUNDLED / "classifier.ckpt"], ["dhn-export"]),
         (["run", CLIP, "--save", "no/such/folder/out.mp4"], ["cannot write"]),
+        (["run", CLIP, "--jsonl", "no/such/folder/out.jsonl"], ["cannot write"]),
         (["classify", __file__], ["not a readable image"]),
     ],
 )

@@ -15,7 +15,7 @@ import typer
 from dhn_edge.cli.options import BackendOption, FinderOption, MinConfidenceOption, ModelOption, ThreadsOption
 from dhn_edge.cli.shell import drop_standard_output, note, progress_bar
 from dhn_edge.errors import InputError
-from dhn_edge.files import refuse_to_overwrite
+from dhn_edge.files import check_writable, refuse_to_overwrite
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.results import FrameResult
 from dhn_edge.review.recorder import ReviewOptions
@@ -66,6 +66,9 @@ def run(
     for output, other in ((jsonl, save), (save, None)):
         if output:
             refuse_to_overwrite(output, [*inputs, other] if other else inputs)
+
+    if jsonl and str(jsonl) != "-" and not jsonl.exists():
+        check_writable(jsonl)
 
     with ExitStack() as cleanup:
         stop = cleanup.enter_context(_stop_on_signals())

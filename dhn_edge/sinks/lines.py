@@ -7,6 +7,7 @@ from typing import Any, TextIO
 from dhn_edge.results import FrameResult, Prediction
 
 SCHEMA = 1
+_WORTH_NAMING = 0.05  # the best class of an unknown sign would only mislead a reader
 
 
 def prediction_fields(prediction: Prediction) -> dict[str, Any]:
@@ -15,7 +16,8 @@ def prediction_fields(prediction: Prediction) -> dict[str, Any]:
 
 def describe(prediction: Prediction) -> str:
     verdict = f"REVIEW: {', '.join(prediction.reasons)}" if prediction.needs_review else "accepted"
-    return f"{prediction.label:<26} {prediction.confidence:6.1%}  {verdict}"
+    name = prediction.label if prediction.confidence >= _WORTH_NAMING else "?"
+    return f"{name:<26} {prediction.confidence:6.1%}  {verdict}"
 
 
 class JsonLines:

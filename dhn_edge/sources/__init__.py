@@ -50,6 +50,8 @@ def frame_count(source: Source) -> int | None:
         return None
     if os.path.isdir(source):  # noqa: PTH112 - Path would raise on a pipeline too long to be a file name
         return len(list_images(Path(source)))
+    if Path(source).suffix.lower() in IMAGE_SUFFIXES:
+        return 1
     from dhn_edge.sources import video
 
     return video.stated_frames(os.fspath(source)) if os.path.isfile(source) else None  # noqa: PTH113

@@ -93,6 +93,15 @@ def _grafted(drawing: SignPicture, example: SignPicture, rng: Generator) -> Sign
     return replace(drawing, picture=picture, box=(0, 0, picture.shape[1], picture.shape[0]))
 
 
+def _boxed_loosely(example: SignPicture, rng: Generator) -> SignPicture:
+    """Sometimes narrower or lower: a finder that has only just met a shape tends to box it as a square."""
+    if rng.random() > 0.3:
+        return example
+    x1, y1, x2, y2 = example.box
+    x, y = (rng.uniform(0, 0.12, 2) * (x2 - x1, y2 - y1)).astype(int).tolist()
+    return replace(example, box=(x1 + x, y1 + y, x2 - x, y2 - y))
+
+
 class Lesson(Task):
     # Batch statistics were learnt on photographs, and drawings would drag them away.
     updates_statistics = False
@@ -127,6 +136,7 @@ class Lesson(Task):
 
     def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
         examples = [self._examples[index] for index in rng.choice(len(self._examples), self._shown, p=self._chances)]
+        examples = [_boxed_loosely(example, rng) for example in examples]
         drawings = [self._drawings[index] for index in rng.integers(len(self._drawings), size=_BATCH - self._shown)]
         for index in range(int(_GRAFTED_SHARE * len(drawings))):
             drawings[index] = _grafted(drawings[index], self._examples[int(rng.integers(len(self._examples)))], rng)
