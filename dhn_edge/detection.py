@@ -17,6 +17,8 @@ from dhn_edge.spec import NOT_A_SIGN, FinderSpec
 SURE_FINDER_SCORE = 0.75
 _SURELY_NOT_A_SIGN = 0.6
 _INSIDE = 0.6
+# Most weaker boxes are clutter that costs a classification, and a real sign scores more in a later frame.
+_LOWEST_SCORE_IN_A_STREAM = 0.5
 _SMALLEST_SIGN = 13  # pixels; nothing can be read from less
 
 
@@ -35,7 +37,8 @@ class Sighting:
 
 
 def sight_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier, still: bool) -> list[Sighting]:
-    boxes, scores = find_boxes(frame, finder.run, finder.spec.threshold, still)
+    threshold = finder.spec.threshold if still else max(finder.spec.threshold, _LOWEST_SCORE_IN_A_STREAM)
+    boxes, scores = find_boxes(frame, finder.run, threshold, still)
     large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= _SMALLEST_SIGN
     boxes, scores = boxes[large], scores[large]
     if not len(boxes):

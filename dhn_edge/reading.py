@@ -33,24 +33,20 @@ def read(pictures: Sequence[Bytes], judge: Judge, run: Callable[[Feeds], Floats]
     logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
     qualities: list[Quality] = []
     unclear: list[int] = []
-    empty_ring = spec.labels.index(_EMPTY_RING) if _EMPTY_RING in spec.labels else None
     for start in range(0, len(pictures), _CHUNK):
         chunk = pictures[start : start + _CHUNK]
         maps = apply_operators(resize_crops(chunk, spec.operators.crop_size), spec.operators)
         first = run(network_feeds(maps, spec.operators))
-        ranked = first.copy()
-        ranked.sort()
-        runners_up = ranked[:, -2]
-        # The best output's lead over the next; and the best label's, which is not positive where a reject is best.
-        leads = (ranked[:, -1] - runners_up).tolist()
-        label_leads = (np.maximum.reduce(first[:, : len(spec.labels)], axis=1) - runners_up).tolist()
-        doubted = [lead < safe_lead for lead in label_leads]
-        if empty_ring is not None:
-            doubted = [
-                doubt or best == empty_ring for doubt, best in zip(doubted, first.argmax(axis=1).tolist(), strict=True)
-            ]
+        doubted = []
+        for index, row in enumerate(first.tolist(), start):  # for so few numbers, lists beat NumPy's cost for each call
+            runner_up, best = sorted(row)[-2:]
+            answer = row.index(best)
+            doubted.append(
+                best - runner_up < safe_lead or answer >= len(spec.labels) or spec.labels[answer] == _EMPTY_RING
+            )
+            if best - runner_up < _CLEAR_LEAD:
+                unclear.append(index)
         qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
-        unclear += [start + index for index, lead in enumerate(leads) if lead < _CLEAR_LEAD]
         logits[start : start + _CHUNK] = first
     for start in range(0, len(unclear), _CHUNK):
         again = unclear[start : start + _CHUNK]

@@ -77,12 +77,13 @@ class OnnxRunner:
                 f"the {backend} back end cannot load the network: {str(error).splitlines()[0]}"
             ) from error
         self._session.disable_fallback()
+        self._outputs = [graph.graph.output[0].name]
         # When CUDA's libraries are missing, ONNX Runtime logs a warning and runs on the CPU.
         if self._session.get_providers()[0] != provider:
             raise BackendError(f"the {backend} back end cannot load the CUDA and cuDNN libraries; {_CUDA_CURE}")
 
     def run(self, feeds: Feeds) -> Floats:
-        return self._session.run(None, feeds)[0]
+        return self._session.run(self._outputs, feeds)[0]
 
     def close(self) -> None:
         del self._session

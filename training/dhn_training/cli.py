@@ -148,7 +148,7 @@ def teach(
         "taught.onnx"
     ),
     start: Annotated[Path, typer.Option("--from", help="The checkpoint to teach.")] = Path("bundled"),
-    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 400,
+    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 250,
     seed: Seed = 0,
 ) -> None:
     """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""
@@ -169,7 +169,7 @@ def teach(
 
 def main() -> None:
     cv2.setNumThreads(1)  # crops are too small to share out, and torch has the cores
-    logging.getLogger("lightning.fabric.utilities.rank_zero").setLevel(logging.WARNING)
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").setLevel(logging.WARNING)
     run_app(_run)
 
 

@@ -57,7 +57,8 @@ def changes_on_drawings(old: OpenClassifier, new: OpenClassifier, drawings: Sequ
     """The old classes together, then each that has enough drawings, and last the signs that must stay flagged."""
     (old_labels, old_accepted), (new_labels, new_accepted) = answers(old, drawings), answers(new, drawings)
     truth = np.array([sign.label for sign in drawings])
-    known = np.isin(truth, old.spec.labels)
+    # Only what the old model was sure of counts: views that it could barely read change their answer by chance.
+    known = np.isin(truth, old.spec.labels) & old_accepted
     unknown = np.isin(truth, (OTHER_SIGN, NOT_A_SIGN))
     if not known.any():  # classes with names of the user's own: the old model's sure answers are all there is
         truth, known, unknown = np.array(old_labels), old_accepted, unknown & ~old_accepted

@@ -82,7 +82,7 @@ class _FinderLesson(Task):
         return cell_loss(output, cells) + (drift * elsewhere).sum() / _BATCH
 
     def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        return "finder"
+        return "the finder has had its lesson"
 
     def _patch(self, rng: Generator) -> tuple[Bytes, Floats]:
         picture, taken = self._collage.patch(rng)

@@ -29,7 +29,7 @@ _BATCH = 96
 _EXAMPLES_PER_CLASS, _MOST_EXAMPLES = 5, 32  # in a batch
 _LOOK_ALIKE_SHARE = 0.01  # of the drawings, for each new class
 _DRAWINGS_OF_A_NAMED_CLASS = 100
-RATE = 1.6e-4
+RATE = 2e-4
 _LOGIT_WEIGHT = 0.5
 _GRAFTED_SHARE = 0.4
 
@@ -159,4 +159,4 @@ class Lesson(Task):
         return (learning + keeping + _LOGIT_WEIGHT * drift) / _BATCH
 
     def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        return "classifier"
+        return "the classifier has had its lesson"

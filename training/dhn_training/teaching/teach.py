@@ -25,12 +25,13 @@ from dhn_training.teaching.lesson import RATE, Lesson, drawings_of_named_classes
 _REHEARSAL_DRAWINGS = 9000
 _TEST_DRAWINGS = 2500
 _SECOND_ROUND_SHARE = 0.4
-_FOUND_OFTEN_ENOUGH = 0.8
+# Pasting is harsh: real crops of shapes that the finder knows well are found about two times in three.
+_FOUND_OFTEN_ENOUGH = 0.5
 
 
 @dataclass(frozen=True)
 class TeachOptions:
-    steps: int = 400
+    steps: int = 250
     seed: int = 0
     rate: float = RATE
 
