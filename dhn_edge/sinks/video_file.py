@@ -38,8 +38,9 @@ class VideoFile:
             self._container = av.open(f"file:{self._path}", "w")
             self._stream = self._container.add_stream("h264", FRAME_RATE, self._encoder_options)
             # Colour is stored at half size, so both sides must be even.
-            self._stream.height, self._stream.width = (max(2, side - side % 2) for side in image.shape[:2])
-            self._stream.codec_context.time_base = _TICK
+            encoder = self._stream.codec_context
+            encoder.height, encoder.width = (max(2, side - side % 2) for side in image.shape[:2])
+            encoder.time_base = _TICK
         else:
             step = time - self._last_time
             self._last_tick += max(1, round((step if step > 0 else 1 / FRAME_RATE) / _TICK))

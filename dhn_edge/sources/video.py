@@ -25,7 +25,7 @@ def read_video(location: str) -> Generator[Capture, None, None]:
     name = without_secrets(location)
     with _open(location, {}) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "SLICE"  # frame threads would hide which packets are damaged
+        stream.codec_context.thread_type = "SLICE"  # frame threads would hide which packets are damaged
         interval = 1 / float(stream.guessed_rate or FRAME_RATE)
         first, seconds, frames, packets, damaged = None, -interval, 0, 0, 0
         try:
@@ -59,7 +59,7 @@ def read_video(location: str) -> Generator[Capture, None, None]:
 def read_stream(address: str) -> Generator[LazyImage, None, None]:
     with _open(address, _LIVE_OPTIONS) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "SLICE"  # frame threads would hold frames back
+        stream.codec_context.thread_type = "SLICE"  # frame threads would hold frames back
         try:
             for packet in container.demux(stream):
                 try:
