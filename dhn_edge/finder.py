@@ -79,7 +79,6 @@ def _merge(proposals: Floats) -> tuple[Floats, Floats]:
     while free.any():
         kept.append(int(free.argmax()))
         free &= overlap[kept[-1]] < _TOO_CLOSE
-    votes = ((overlap[kept] > _SAME_SIGN) & (levels[kept, None] == levels)) * np.square(scores)
-    return votes @ boxes / votes.sum(axis=1, keepdims=True), ((overlap[kept] > _SAME_SIGN) * scores).max(
-        axis=1, initial=0
-    )
+    agreeing_scores = (overlap[kept] > _SAME_SIGN) * scores
+    votes = np.square(agreeing_scores) * (levels[kept, None] == levels)
+    return votes @ boxes / votes.sum(axis=1, keepdims=True), agreeing_scores.max(axis=1, initial=0)

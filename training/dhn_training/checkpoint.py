@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -13,7 +14,7 @@ from dhn_edge.arrays import Feeds
 from dhn_edge.errors import ModelError
 from dhn_edge.files import replacing
 from dhn_edge.spec import Spec, spec_from_json, spec_to_json
-from dhn_training.fitting import run_network
+from dhn_training.fitting import Task, run_network
 from dhn_training.layers import ConvBlock
 from dhn_training.networks import build_network
 
@@ -21,6 +22,7 @@ from dhn_training.networks import build_network
 BlockRanges = dict[str, tuple[float, float, float]]
 
 _CLIPPED_SHARE = 1e-5
+_RANGE_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,12 @@ def measure_ranges(network: nn.Module, batches: Iterable[Feeds]) -> BlockRanges:
     for hook in hooks:
         hook.remove()
     return {name: tuple(torch.tensor(values).mean(dim=0).tolist()) for name, values in seen.items()}
+
+
+def ranges_on_task(network: nn.Module, task: Task, seed: int) -> BlockRanges:
+    """The ranges on a few of the batches that the network was trained on."""
+    rng = np.random.default_rng(seed)
+    return measure_ranges(network, (task.batch(rng)[0] for _ in range(_RANGE_BATCHES)))
 
 
 def _nearly_highest(values: Tensor) -> float:

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import nn
 
 from dhn_edge.errors import ModelError
 from dhn_edge.spec import Spec
-from dhn_training.checkpoint import Checkpoint, measure_ranges
+from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.fitting import RunSettings, Task, fit
 from dhn_training.networks import build_network, take_weights
-
-_RANGE_BATCHES = 8
 
 
 @dataclass(frozen=True)
@@ -39,8 +36,7 @@ def train(spec: Spec, task: Task, output: Path, run: RunOptions, steps_per_epoch
     )
     if not fit(network, task, settings):
         return False
-    rng = np.random.default_rng(run.seed)
-    Checkpoint(spec, network, measure_ranges(network, (task.batch(rng)[0] for _ in range(_RANGE_BATCHES)))).save(output)
+    Checkpoint(spec, network, ranges_on_task(network, task, run.seed)).save(output)
     resume_file.unlink(missing_ok=True)
     return True
 

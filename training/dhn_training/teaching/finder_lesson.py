@@ -15,7 +15,7 @@ from dhn_edge.boxes import overlaps
 from dhn_edge.detection import SURE_FINDER_SCORE
 from dhn_edge.finder import find_boxes, finder_feeds
 from dhn_training import corruptions
-from dhn_training.checkpoint import Checkpoint, measure_ranges
+from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.collage import PATCH, Collage, add_post, cut_out
 from dhn_training.datasets import SignPicture
 from dhn_training.drawing.clutter import drawn_background
@@ -47,8 +47,7 @@ def share_found(finder: Checkpoint, examples: Sequence[SignPicture]) -> float:
 def teach_finder(old: Checkpoint, examples: Sequence[SignPicture], seed: int) -> Checkpoint:
     network, lesson = copy.deepcopy(old.network), _FinderLesson(old.network, examples, seed)
     fit(network, lesson, RunSettings(1, _STEPS, seed))
-    rng = np.random.default_rng(seed)
-    return Checkpoint(old.spec, network, measure_ranges(network, (lesson.batch(rng)[0] for _ in range(8))))
+    return Checkpoint(old.spec, network, ranges_on_task(network, lesson, seed))
 
 
 class _FinderLesson(Task):

@@ -7,14 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from dhn_edge.errors import InputError, ModelError
 from dhn_edge.model_file import BUNDLED
 from dhn_edge.spec import Calibration, ClassifierSpec
 from dhn_training.augmentation import random_view
 from dhn_training.calibration import fit_temperature
-from dhn_training.checkpoint import Checkpoint, measure_ranges
+from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.datasets import SignPicture, split_by_track
 from dhn_training.fitting import RunSettings, fit
 from dhn_training.models import OpenClassifier
@@ -92,7 +91,7 @@ def teach_classifier(
     say(
         f"Recalibrated to a temperature of {temperature:.2f}; `dhn-train calibrate` on real signs gives an error bound."
     )
-    checkpoint = _with_ranges(replace(base, spec=spec), network, lesson)
+    checkpoint = replace(base, spec=spec, network=network, ranges=ranges_on_task(network, lesson, seed=0))
     return Taught(checkpoint, on_drawings, assessment.regressions(on_drawings, on_old_examples))
 
 
@@ -102,11 +101,6 @@ def _as_hard_views(drawings: Sequence[SignPicture]) -> list[SignPicture]:
         replace(sign, picture=view, box=(0, 0, len(view), len(view)))
         for sign, view in zip(drawings, views, strict=True)
     ]
-
-
-def _with_ranges(model: Checkpoint, network: nn.Module, lesson: Lesson) -> Checkpoint:
-    rng = np.random.default_rng(0)
-    return replace(model, network=network, ranges=measure_ranges(network, (lesson.batch(rng)[0] for _ in range(8))))
 
 
 def _report(
