@@ -7,9 +7,10 @@ from PIL import Image, ImageDraw, ImageFont
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.classifier import Classifier
 from dhn_edge.crops import resize_crops
-from dhn_edge.operators import OperatorMaps, OperatorSettings, apply_operators
-from dhn_edge.operators.lbp import NEIGHBOURS, UNDECIDED
+from dhn_edge.operators import OperatorSettings, edge, paper
+from dhn_edge.operators.lbp import UNDECIDED
 from dhn_edge.operators.rg import GREY
+from dhn_edge.operators.windows import NEIGHBOURS
 
 _TILE, _GAP, _LINE = 192, 16, 24
 _CANDIDATES = 5
@@ -17,29 +18,54 @@ _INK, _PAPER, _BAR = (30, 30, 30), (255, 255, 255), (70, 120, 200)
 _ACCEPTED, _FLAGGED = (20, 130, 60), (200, 90, 0)
 
 
-def operator_pictures(picture: Bytes, settings: OperatorSettings) -> tuple[OperatorMaps, dict[str, Bytes]]:
-    """The operators' maps of one picture, and each as a BGR image under its title."""
-    maps = apply_operators(resize_crops([picture], settings.crop_size), settings)
-    red, green = maps.rg[0] + GREY
+def rg_picture(tint: Floats) -> Bytes:
+    """The BGR colours of rg minus 1/3, (2, H, W), all at one brightness."""
+    red, green = tint + GREY
     colour = np.dstack([1 - red - green, green, red])
-    # The eight comparisons point toward the brighter side; that direction is drawn as a hue.
-    down, right = np.moveaxis((maps.lbp[0].astype(np.float32) - UNDECIDED) @ np.array(NEIGHBOURS, np.float32), 2, 0)
-    strength = np.clip(np.hypot(down, right) / (6 * UNDECIDED), 0, 1)
-    direction = np.dstack([np.degrees(np.arctan2(down, right)) % 360, np.full_like(down, 0.7), strength])
-    return maps, {
-        "crop": picture,
-        "rg colour": _to_bytes(colour / colour.max(axis=2, keepdims=True) * 0.85),
-        "rg confidence": _to_bytes(np.dstack([maps.rg_confidence[0, 0]] * 3)),
-        "LBP (hue: direction)": _to_bytes(cv2.cvtColor(direction, cv2.COLOR_HSV2BGR)),
-        "LBP confidence": _to_bytes(np.dstack([maps.lbp_confidence[0]] * 3)),
+    return _to_bytes(colour / colour.max(axis=2, keepdims=True) * 0.85)
+
+
+def operator_pictures(picture: Bytes, settings: OperatorSettings) -> dict[str, Bytes]:
+    """The recipe's maps of one picture, each as a BGR image under its title."""
+    crops = resize_crops([picture], settings.crop_size)
+    if settings.recipe == "paper":
+        (tint, _, rg_confidence), (codes, _, lbp_confidence) = paper.colour(crops), paper.texture(crops)
+        assert rg_confidence is not None and lbp_confidence is not None
+        texture_title, texture, lbp_confidence = (
+            "LBP (three scales)",
+            np.dstack(2 * codes[0]),
+            np.dstack(lbp_confidence[0]),
+        )
+    else:
+        maps = edge.maps_of(crops, weighted=settings.recipe != "edge-unweighted")
+        tint, rg_confidence, lbp_confidence = (
+            maps.rg,
+            maps.rg_confidence,
+            np.dstack([maps.lbp_confidence.reshape(maps.lbp.shape[1:3])] * 3),
+        )
+        texture_title, texture = "LBP (hue: direction)", _directions(maps.lbp[0])
+    return {
+        "rg colour": rg_picture(tint[0]),
+        "rg confidence": _to_bytes(np.dstack([rg_confidence[0, 0]] * 3)),
+        texture_title: _to_bytes(texture),
+        "LBP confidence": _to_bytes(lbp_confidence),
     }
 
 
+def _directions(planes: Bytes) -> Floats:
+    """The eight comparisons point toward the brighter side; that direction is drawn as a hue."""
+    down, right = np.moveaxis((planes.astype(np.float32) - UNDECIDED) @ np.array(NEIGHBOURS, np.float32), 2, 0)
+    strength = np.clip(np.hypot(down, right) / (6 * UNDECIDED), 0, 1)
+    direction = np.dstack([np.degrees(np.arctan2(down, right)) % 360, np.full_like(down, 0.7), strength])
+    return cv2.cvtColor(direction, cv2.COLOR_HSV2BGR)
+
+
 def explain(picture: Bytes, classifier: Classifier) -> Image.Image:
-    spec, evidence = classifier.network.spec, classifier.read([picture])
-    prediction = classifier.judge.predictions(evidence.logits, evidence.qualities)[0]
+    spec, evidence = classifier.network.spec, classifier.reader.read([picture])
+    prediction = evidence.judged_by(classifier.judge)[0]
     chances = classifier.judge.chances(evidence.logits[0])
-    maps, tiles = operator_pictures(picture, spec.operators)
+    tiles = {"crop": picture} | operator_pictures(picture, spec.operators)
+    maps = edge.maps_of(resize_crops([picture], OperatorSettings().crop_size))
 
     size = (len(tiles) * (_TILE + _GAP) + _GAP, _TILE + (_CANDIDATES + 3) * _LINE + 4 * _GAP)
     sheet = Image.new("RGB", size, _PAPER)

@@ -2,14 +2,25 @@
 
 import json
 from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from dhn_edge.errors import ModelError
 from dhn_edge.operators import OperatorSettings, Recipe
+from dhn_edge.operators.paper import Configuration
 
 FORMAT_VERSION = 1
 OTHER_SIGN = "other_sign"
 NOT_A_SIGN = "not_a_sign"
+
+Regime = Literal["supervised", "generative", "joint"]
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Which layers a classifier's checkpoint fills. The regimes are the paper's; `width` narrows its VAE."""
+
+    name: Literal["edge", "expert"] | Regime = "edge"
+    width: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,11 @@ class ClassifierSpec:
     operators: OperatorSettings = field(default_factory=OperatorSettings)
     calibration: Calibration = field(default_factory=Calibration)
     trained_on: str = ""  # a digest of the data set, by which calibration knows to use only its held-out tracks
+    architecture: Architecture = field(default_factory=Architecture)
+
+    @property
+    def role(self) -> str:
+        return "expert" if self.architecture.name == "expert" else self.kind
 
     @property
     def outputs(self) -> tuple[str, ...]:
@@ -53,6 +69,7 @@ class FinderSpec:
     """A cell of the finder's map proposes its box from a score of `threshold`."""
 
     kind: ClassVar[str] = "finder"
+    role: ClassVar[str] = kind
     threshold: float = 0.3
 
 
@@ -79,10 +96,9 @@ def spec_from_json(text: str, origin: object) -> Spec:
 
 def _classifier_spec(fields: dict[str, Any]) -> ClassifierSpec:
     operators = OperatorSettings(**fields["operators"])
-    if operators.recipe not in get_args(Recipe):
-        raise ValueError(f"unknown recipe {operators.recipe!r}")
+    if operators.recipe not in get_args(Recipe) or operators.configuration not in (None, *get_args(Configuration)):
+        raise ValueError(f"unknown operators {operators}")
     bound = fields["calibration"].pop("bound")
     calibration = Calibration(**fields["calibration"], bound=bound and ErrorBound(**bound))
-    return ClassifierSpec(
-        tuple(fields["labels"]), tuple(fields["rejects"]), operators, calibration, fields["trained_on"]
-    )
+    labels, rejects, architecture = tuple(fields["labels"]), tuple(fields["rejects"]), fields["architecture"]
+    return ClassifierSpec(labels, rejects, operators, calibration, fields["trained_on"], Architecture(**architecture))

@@ -91,7 +91,7 @@ def _detail(item: str) -> dict[str, Any]:
 
 def _maps(item: str) -> dict[str, Bytes]:
     crops = g.store.crops(item) or abort(404)
-    return dict(list(operator_pictures(crops[0].tight, OperatorSettings())[1].items())[1:])
+    return operator_pictures(crops[0].tight, OperatorSettings())
 
 
 def _map(item: str, index: int) -> Response:

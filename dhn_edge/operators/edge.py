@@ -1,0 +1,67 @@
+"""The edge recipe: eight soft LBP planes, and rg at half size."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from dhn_edge.arrays import Bytes, Feeds, Floats
+from dhn_edge.operators import lbp, rg
+from dhn_edge.operators.confidence import edge_confidence
+from dhn_edge.operators.noise import estimate_noise
+from dhn_edge.operators.windows import NEIGHBOURS, windows_of
+
+# Grey has 0.67 of one channel's noise, and averaging four pixels halves that channel's.
+_HALF_SIZE_CHANNEL_VARIANCE = (0.5 / 0.67) ** 2
+
+
+class EdgeMaps(NamedTuple):
+    """What the operators make of N crops of side S. These confidences weigh pixels; they say nothing of labels."""
+
+    grey: Floats  # (N, S, S)
+    noise: Floats  # (N,), in grey levels
+    contrast: Floats  # (N,), the mean local standard deviation
+    lbp: Bytes  # (N, S - 2, S - 2, 8), already weighted by its confidence
+    lbp_confidence: Floats  # (N, (S - 2) * (S - 2))
+    rg: Floats  # (N, 2, S / 2, S / 2), with grey at zero
+    rg_confidence: Floats  # (N, 1, S / 2, S / 2)
+
+    @property
+    def feeds(self) -> Feeds:
+        return {"lbp": self.lbp, "rg": self.rg, "rg_confidence": self.rg_confidence}
+
+
+def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
+    """Run every operator on BGR crops (N, S, S, 3). The batch is one tall picture, so each call runs once."""
+    count, side = crops.shape[:2]
+    half = side // 2
+    tall = crops.reshape(-1, side, 3).astype(np.float32)
+    grey = cv2.cvtColor(tall, cv2.COLOR_BGR2GRAY).reshape(count, side, side)
+    windows = windows_of(grey)
+    noise = estimate_noise(windows)[:, None]
+    noise_variance = noise * noise
+
+    variance = lbp.window_variance(windows)
+    contrast = np.add.reduce(np.sqrt(variance), axis=1, keepdims=True) / variance.shape[1]
+    if weighted:
+        lbp_confidence = edge_confidence(variance, noise_variance / lbp.WINDOW_PIXELS, len(NEIGHBOURS))
+    else:
+        lbp_confidence = np.ones_like(variance)
+    # A comparison is decided once it passes the local contrast, so the planes do not depend on the exposure.
+    variance += contrast * contrast * 0.5 + 1e-2
+    planes = lbp.comparison_planes(windows, lbp_confidence / np.sqrt(variance)).reshape(count, side - 2, side - 2, -1)
+
+    small = cv2.resize(tall, (half, count * half), interpolation=cv2.INTER_AREA)
+    colour, intensity = rg.chromaticity(small.reshape(count, half, half, 3), black_level=1)
+    tint = rg.corrected_tint(colour)
+    if weighted:
+        scatter, grey_variance = rg.scatter_at_equal_noise(
+            tint, intensity, noise_variance * _HALF_SIZE_CHANNEL_VARIANCE
+        )
+        rg_confidence = edge_confidence(scatter, grey_variance, rg.DEGREES_OF_FREEDOM)
+    else:
+        rg_confidence = np.ones_like(intensity)
+
+    by_crop = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, half, half)
+    rg_confidence = rg_confidence.reshape(count, 1, half, half)
+    return EdgeMaps(grey, noise.ravel(), contrast.ravel(), planes, lbp_confidence, by_crop, rg_confidence)

@@ -1,0 +1,36 @@
+"""Each pixel's eight neighbours. The noise estimate and the edge recipe's texture both start from them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dhn_edge.arrays import Floats
+
+NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))  # down and right
+
+_ROWS, _COLUMNS = 1 + np.array([*NEIGHBOURS, (0, 0)]).T
+
+
+class Windows(NamedTuple):
+    """For the P pixels of each of N pictures that are not on its rim."""
+
+    centres: Floats  # (N, P)
+    differences: Floats  # (8, N, P), neighbour minus centre
+
+    def filtered(self, masks: Floats) -> Floats:
+        """The responses (N, M, P) to 3x3 masks that sum to zero, given as their M rows of weights for the neighbours.
+
+        Each picture is a product of its own, which is small enough that BLAS starts no threads for it.
+        """
+        return masks @ self.differences.transpose(1, 0, 2)
+
+
+def windows_of(grey: Floats) -> Windows:
+    """`grey` is (N, H, W) and contiguous."""
+    count, height, width = grey.shape
+    strides = (*grey.strides[1:], *grey.strides)
+    shifted: Floats = np.ndarray((3, 3, count, height - 2, width - 2), grey.dtype, grey, strides=strides)
+    pixels = shifted[_ROWS, _COLUMNS].reshape(len(_ROWS), count, -1)
+    centres, differences = pixels[-1], pixels[:-1]
+    differences -= centres
+    return Windows(centres, differences)
