@@ -86,6 +86,34 @@ def write_class_folders(folder, classes, count, seed=0):
     return folder
 
 
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def save(path, picture):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    cv2.imwrite(str(path), picture)
+
+
+def write_yolo(folder, scenes, pictures="images/train", labels="labels/train", names=("stop", "yield")):
+    """`scenes` are 640x360 pictures, each with its class ids and boxes."""
+    for index, (picture, marks) in enumerate(scenes):
+        save(folder / pictures / f"{index}.png", picture)
+        rows = [
+            f"{class_id} {(x1 + x2) / 1280:.6f} {(y1 + y2) / 720:.6f} {(x2 - x1) / 640:.6f} {(y2 - y1) / 360:.6f}"
+            for class_id, (x1, y1, x2, y2) in marks
+        ]
+        if rows:
+            write(folder / labels / f"{index}.txt", "\n".join(rows))
+    if pictures == labels:
+        write(folder / "classes.txt", "\n".join(names))
+    else:
+        write(folder / "data.yaml", "names:" + "".join(f"\n  {index}: {name}" for index, name in enumerate(names)))
+    return folder / labels / "0.txt"
+
+
 def events_of(results):
     return [event for result in results for event in result.events]
 

@@ -1,18 +1,27 @@
 """Annotation tables, as data sets ship them and as spreadsheets save them."""
 
 import csv
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
 from dhn_edge.errors import InputError
+from dhn_edge.results import Box
+
+# Labelling tools let a box at the edge stray this far over it, in pixels.
+_SLACK = 2
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8 (in a spreadsheet, 'CSV UTF-8')") from None
 
 
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row that is not blank, with its place ("file, line 3") for error messages."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'") from None
+    lines = read_text(path).splitlines()
     delimiter = max(";,\t", key="".join(lines[:20]).count)
     rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
     filled = {column for row in rows for column, cell in enumerate(row) if cell}
@@ -21,17 +30,21 @@ def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
             yield f"{path}, line {number}", [cell for column, cell in enumerate(row) if column in filled]
 
 
-def whole_numbers(cells: list[str], place: str) -> list[int]:
+def numbers(cells: list[str], place: str) -> list[float]:
     try:
-        return [round(float(cell)) for cell in cells]
-    except (ValueError, OverflowError):
-        raise InputError(f"{place}: expected numbers and found {cells}; correct that row") from None
+        if all(map(math.isfinite, values := [float(cell.replace(",", ".")) for cell in cells])):
+            return values
+    except ValueError:
+        pass
+    raise InputError(f"{place}: expected numbers and found {cells}; correct that row")
 
 
-def checked_box(numbers: list[int], shape: tuple[int, ...], place: str) -> tuple[int, int, int, int]:
-    x1, y1, x2, y2 = numbers
-    if not (0 <= x1 < x2 <= shape[1] and 0 <= y1 < y2 <= shape[0]):
-        raise InputError(
-            f"{place}: the box {numbers} is not inside its {shape[1]}x{shape[0]} picture; correct that row"
-        )
+def checked_box(corners: list[float], shape: tuple[int, ...], place: str) -> Box:
+    height, width = shape[:2]
+    rounded = [round(corner) for corner in corners]
+    x1, y1, x2, y2 = (min(max(corner, 0), side) for corner, side in zip(rounded, (width, height) * 2, strict=True))
+    if math.dist(rounded, (x1, y1, x2, y2)) > _SLACK * math.sqrt(2):
+        raise InputError(f"{place}: the box {rounded} is not inside its {width}x{height} picture; correct that row")
+    if x1 >= x2 or y1 >= y2:
+        raise InputError(f"{place}: the box {rounded} holds no pixel; correct or remove that row")
     return x1, y1, x2, y2
