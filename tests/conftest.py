@@ -49,6 +49,8 @@ def frame():
 def tiny_checkpoint(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tiny")
     write_class_folders(folder / "data", ["keep_right", "stop", "yield"], 40)
-    done = command("dhn-train", "fit", folder / "data", "-o", folder / "tiny.ckpt", "--epochs", "2", "--no-drawn")
+    done = command(
+        "dhn-train", "fit", folder / "data", "-o", folder / "tiny.ckpt", "--epochs", "2", "--no-drawn", "--batch", "64"
+    )
     assert done.returncode == 0, done.stderr
     return folder / "tiny.ckpt"

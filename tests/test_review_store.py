@@ -14,8 +14,8 @@ import dhn_edge
 from dhn_edge.review import browsing
 from dhn_edge.review.folders import export_folders
 from dhn_edge.review.store import ReviewStore
-from dhn_training.datasets import read_signs
 from dhn_training.drawing.other_signs import NEAR_MISSES
+from dhn_training.layouts import read_signs
 from helpers import CLIP, ROOT, assert_one_line_error, command, item_of, records, road
 
 AWKWARD_NAME = "<b>/../=1+1"

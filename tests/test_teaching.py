@@ -25,7 +25,7 @@ def test_a_new_shape_and_colour_is_found_in_frames_and_old_ids_stay(tmp_path, pi
 
     taught = dhn_edge.Pipeline(tmp_path / "taught.onnx")
     assert taught.classifier.labels == (*CATALOGUE_LABELS, "charging")
-    assert taught.classifier.network.brings_a_finder
+    assert taught.finder.path == tmp_path / "taught.onnx"
     seen = [taught.detect(frame) for frame in frames]
     assert [sorted(sign.prediction.label for sign in signs) for signs in seen] == [["charging", "stop"]] * 3
     # Five examples do not make every view sure.

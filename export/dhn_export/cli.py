@@ -15,7 +15,7 @@ from dhn_edge.backends.self_check import self_check
 from dhn_edge.cli.shell import new_app, note, run_app, training_extra
 from dhn_edge.errors import InputError, ModelError
 from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
-from dhn_edge.model_file import ENGINE_SUFFIX, OnnxModel, Precision, description_path, read_model
+from dhn_edge.model_file import ENGINE_SUFFIX, OnnxModel, Precision, description_path, parse_onnx, read_model
 
 app = new_app()
 
@@ -37,21 +37,28 @@ def export(
         raise InputError("--data measures a checkpoint; pass the .ckpt file, or leave --data out")
     if from_onnx and not (trt or (precision and output)):
         raise InputError(f"{model} is already exported; add --trt, or --precision and -o")
-    output = output or model.with_suffix(ENGINE_SUFFIX if trt else ".onnx")
-    onnx_output = model.with_suffix(".onnx") if trt else output
-    if trt and output.suffix == ".onnx":  # names the ONNX file; the engine goes beside it
-        onnx_output, output = output, output.with_suffix(ENGINE_SUFFIX)
-    check_writable(output)
-    refuse_to_overwrite(output, [model])
+    onnx_output, engine_output = _outputs(model, output, trt)
+    for path in filter(None, (onnx_output, engine_output)):
+        check_writable(path)
+        refuse_to_overwrite(path, [model])
     if trt:
         import_tensorrt()
 
     exported = _read_onnx(model) if from_onnx else _export_checkpoint(model, precision, data)
-    if trt:
-        _write_checked_engine(exported, precision, output)
-        if from_onnx or onnx_output.with_suffix(ENGINE_SUFFIX) != output:
-            return
-    _write_onnx(exported, precision, onnx_output)
+    if engine_output:
+        _write_checked_engine(exported, precision, engine_output)
+    if onnx_output:
+        _write_onnx(exported, precision, onnx_output)
+
+
+def _outputs(model: Path, output: Path | None, trt: bool) -> tuple[Path | None, Path | None]:
+    """The ONNX file and the engine to write. A checkpoint gives both, unless `output` names another engine."""
+    if not trt:
+        return output or model.with_suffix(".onnx"), None
+    onnx_output = output if output and output.suffix == ".onnx" else model.with_suffix(".onnx")
+    beside = onnx_output.with_suffix(ENGINE_SUFFIX)
+    engine_output = output if output and output != onnx_output else beside
+    return onnx_output if model.suffix != ".onnx" and engine_output == beside else None, engine_output
 
 
 def _export_checkpoint(path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
@@ -68,14 +75,18 @@ def _read_onnx(path: Path) -> OnnxModel:
 
 
 def _write_onnx(model: OnnxModel, precision: Precision | None, path: Path) -> None:
-    if precision:
-        graph = in_precision(model, precision, symmetric=True)
-        self_check(OnnxRunner(graph, "cpu", threads=1), model.description, "cpu", precision)
-        ranges = model.description.ranges if precision == "int8" else {}
-        model = OnnxModel(path, replace(model.description, precision=precision, ranges=ranges), graph)
     with replacing(path) as scratch:
-        scratch.write_bytes(model.to_bytes())
+        scratch.write_bytes((_fixed_at(precision, model) if precision else model).to_bytes())
     print(path)
+
+
+def _fixed_at(precision: Precision, model: OnnxModel) -> OnnxModel:
+    graph = in_precision(model, precision, symmetric=True)
+    self_check(OnnxRunner(graph, "cpu", threads=1), model.description, "cpu", precision)
+    ranges, parts = model.description.ranges if precision == "int8" else {}, dict(model.description.parts)
+    if "expert" in parts:
+        parts["expert"] = _fixed_at(precision, parse_onnx(parts["expert"], model.path)).to_bytes()
+    return OnnxModel(model.path, replace(model.description, precision=precision, ranges=ranges, parts=parts), graph)
 
 
 def _write_checked_engine(model: OnnxModel, precision: Precision | None, path: Path) -> None:

@@ -1,5 +1,6 @@
 """Inputs to compare an exported model with its checkpoint on: drawn ones, or the user's own."""
 
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -8,24 +9,24 @@ import numpy as np
 from dhn_edge.arrays import Bytes, Feeds
 from dhn_edge.backends.protocol import MAX_BATCH
 from dhn_edge.finder import finder_feeds
+from dhn_edge.operators import network_feeds
 from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec, Spec
-from dhn_training.classifier_task import feeds_for
-from dhn_training.datasets import SignPicture, read_signs
+from dhn_training.datasets import SignPicture
 from dhn_training.drawing.drawn_set import Studio, draw_signs
 from dhn_training.labels import CATALOGUE_LABELS
-from dhn_training.scenes import read_scenes
+from dhn_training.layouts import read_scenes, read_signs
 
 _DRAWN_CROPS = 1024
 _MOST_CROPS = 4096
 _MOST_SCENES = 32
-_PROBE_CROPS = 6
+_PROBE_CROPS = 4
 _TILE = 40
 
 
 def probe_feeds(spec: Spec) -> Feeds:
     """Always drawn, since they travel in the model file."""
     if isinstance(spec, ClassifierSpec):
-        return feeds_for([sign.tight for sign in _drawn(_PROBE_CROPS)], spec)
+        return network_feeds([sign.tight for sign in _drawn(_PROBE_CROPS)], spec.operators)
     return finder_feeds(_wall_of_signs(2, 3, seed=0)[None])
 
 
@@ -33,14 +34,17 @@ def example_batches(spec: Spec, data: Path | None) -> list[Feeds]:
     if isinstance(spec, ClassifierSpec):
         signs = read_signs(data) if data else _drawn(_DRAWN_CROPS, seed=1)
         crops = [signs[index].tight for index in np.random.default_rng(0).permutation(len(signs))[:_MOST_CROPS]]
-        return [feeds_for(crops[start : start + MAX_BATCH], spec) for start in range(0, len(crops), MAX_BATCH)]
+        return [
+            network_feeds(crops[start : start + MAX_BATCH], spec.operators) for start in range(0, len(crops), MAX_BATCH)
+        ]
     if data is None:
         return [finder_feeds(_wall_of_signs(6, 8, seed)[None]) for seed in range(1, 5)]
     scenes = read_scenes(data)
-    halved = (cv2.resize(scene.picture, None, fx=0.5, fy=0.5) for scene in scenes[:: 1 + len(scenes) // _MOST_SCENES])
+    halved = (cv2.resize(scene.read(), None, fx=0.5, fy=0.5) for scene in scenes[:: 1 + len(scenes) // _MOST_SCENES])
     return [finder_feeds(picture[None]) for picture in halved]
 
 
+@cache
 def _drawn(count: int, seed: int = 0) -> list[SignPicture]:
     return draw_signs(ClassifierSpec(CATALOGUE_LABELS, (OTHER_SIGN, NOT_A_SIGN)), count, Studio(), seed)
 

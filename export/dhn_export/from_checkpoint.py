@@ -14,7 +14,7 @@ from dhn_edge.model_file import Description, OnnxModel, Precision
 from dhn_export.examples import example_batches, probe_feeds
 from dhn_export.to_onnx import tensor_ranges, trace
 from dhn_training.checkpoint import Checkpoint, measure_ranges
-from dhn_training.fitting import run_network
+from dhn_training.fitting import array_runner
 from dhn_training.progress import console
 
 # Export leaves the device's self-check this much room for arithmetic that differs from the CPU's.
@@ -42,8 +42,11 @@ def export_checkpoint(path: Path, precision: Precision | None, data: Path | None
     """A float model. It keeps its activation ranges only if int8 gives the checkpoint's answers too."""
     checkpoint = Checkpoint.load(path)
     model = _export(checkpoint, path, precision, data)
-    finder = _export(checkpoint.finder, path, None, None).to_bytes() if checkpoint.finder else b""
-    return replace(model, description=replace(model.description, finder=finder))
+    parts = {
+        name: _export(part, path, *((precision, data) if name == "expert" else (None, None))).to_bytes()
+        for name, part in checkpoint.parts.items()
+    }
+    return replace(model, description=replace(model.description, parts=parts))
 
 
 def _export(checkpoint: Checkpoint, path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
@@ -51,7 +54,7 @@ def _export(checkpoint: Checkpoint, path: Path, precision: Precision | None, dat
     graph = trace(checkpoint, probes)
     blocks = measure_ranges(checkpoint.network, batches) if data else checkpoint.ranges
     batches.append(probes)
-    expected = [run_network(checkpoint.network, feeds).numpy() for feeds in batches]
+    expected = list(map(array_runner(checkpoint.network), batches))
     model = OnnxModel(
         path, Description(checkpoint.spec, "fp32", tensor_ranges(graph, blocks), probes, expected[-1]), graph
     )
@@ -61,11 +64,11 @@ def _export(checkpoint: Checkpoint, path: Path, precision: Precision | None, dat
         if not agreement.holds:
             cure = "train it again" if required == "fp32" else "use --precision fp32, or measure ranges with --data"
             raise ModelError(f"the export of {path} disagrees with it: {agreement}; nothing was written; {cure}")
-        console.print(f"The {checkpoint.spec.kind} in {agreement}")
+        console.print(f"The {checkpoint.spec.role} in {agreement}")
     if precision is None:
         agreement = _compare(model, "int8", batches, expected)
         console.print(
-            f"The {checkpoint.spec.kind} in {agreement}" + ("" if agreement.holds else ", so it will not be used")
+            f"The {checkpoint.spec.role} in {agreement}" + ("" if agreement.holds else ", so it will not be used")
         )
         if not agreement.holds:
             return replace(model, description=replace(model.description, ranges={}))

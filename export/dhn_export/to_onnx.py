@@ -8,20 +8,22 @@ import onnx
 import torch
 
 from dhn_edge.arrays import Feeds
+from dhn_edge.half_weights import SMALLEST_HALVED
 from dhn_edge.model_file import TensorRanges
+from dhn_edge.protos import IR_VERSION, OPSET
 from dhn_edge.spec import FinderSpec
 from dhn_training.checkpoint import BlockRanges, Checkpoint
-from dhn_training.layers import ConvBlock
-
-# The newest that TensorRT 10.3 and the ONNX Runtime builds for JetPack 6 both read well.
-_OPSET = 18
-_IR_VERSION = 9
+from dhn_training.layers import ConvBlock, NormalizedConv
 
 
 def trace(checkpoint: Checkpoint, example: Feeds) -> onnx.ModelProto:
     network = copy.deepcopy(checkpoint.network)
-    for block in [module for module in network.modules() if isinstance(module, ConvBlock)]:
+    for block in [module for module in network.modules() if isinstance(module, ConvBlock | NormalizedConv)]:
         block.fold()
+    # The checkpoint holds its filters in half precision, and rounding them to it again halves the file.
+    for weight in network.parameters():
+        if weight.numel() >= SMALLEST_HALVED and weight.abs().max() < torch.finfo(torch.half).max:
+            weight.data = weight.data.half().float()
     free_sides = {1: "height", 2: "width"} if isinstance(checkpoint.spec, FinderSpec) else {0: "batch"}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -32,13 +34,13 @@ def trace(checkpoint: Checkpoint, example: Feeds) -> onnx.ModelProto:
             input_names=list(example),
             output_names=["output"],
             dynamic_shapes=dict.fromkeys(example, free_sides),
-            opset_version=_OPSET,
+            opset_version=OPSET,
             dynamo=True,
             verbose=False,
         )
     assert program is not None
     model = program.model_proto
-    model.ir_version = _IR_VERSION
+    model.ir_version = IR_VERSION
     # torch's notes hold the source paths of the exporting machine.
     graph = model.graph
     del graph.value_info[:]

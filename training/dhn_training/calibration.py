@@ -3,16 +3,17 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from scipy import optimize, special, stats
 
 from dhn_edge.arrays import Integers
 from dhn_edge.errors import InputError
+from dhn_edge.reading import Reader
 from dhn_edge.spec import Calibration, ErrorBound
 from dhn_training.augmentation import random_view
 from dhn_training.datasets import SignPicture
-from dhn_training.models import OpenClassifier
 from dhn_training.outcomes import UNKNOWN, Outcomes, class_ids, outcomes_of
 
 CONFIDENCE_LEVEL = 0.95
@@ -23,7 +24,7 @@ _TEMPERATURES = (0.5, 4.0)
 _FEWEST_TRACKS_FOR_A_TEMPERATURE = 30
 
 
-def calibrate(model: OpenClassifier, signs: Sequence[SignPicture], max_error: float | None) -> Calibration:
+def calibrate(model: Reader, signs: Sequence[SignPicture], max_error: float | None) -> Calibration:
     """`signs` are real and unseen. Without `max_error`, the default threshold stays and its bound is recorded."""
     truth, tracks = class_ids(model.spec, signs), np.unique([sign.track for sign in signs], return_inverse=True)[1]
     count = int(tracks.max()) + 1
@@ -35,7 +36,7 @@ def calibrate(model: OpenClassifier, signs: Sequence[SignPicture], max_error: fl
     calibration = model.spec.calibration
     if count >= _FEWEST_TRACKS_FOR_A_TEMPERATURE:
         calibration = Calibration(fit_temperature(model, signs))
-    evidence = model.read([sign.tight for sign in signs])
+    evidence = model.read_lazily(sign.tight for sign in signs)
     outcomes = outcomes_of(evidence, truth, replace(model.spec, calibration=calibration))
     bound = _bound_at(LOOSEST, outcomes, tracks) if max_error is None else loosest_bound(outcomes, tracks, max_error)
     return Calibration(calibration.temperature, bound.threshold, bound)
@@ -88,11 +89,11 @@ def _bound_at(threshold: float, outcomes: Outcomes, tracks: Integers) -> ErrorBo
     return ErrorBound(threshold, total, wrong, upper_bound(wrong, total), float(1 - accepted.mean()))
 
 
-def fit_temperature(model: OpenClassifier, signs: Sequence[SignPicture]) -> float:
+def fit_temperature(model: Reader, signs: Sequence[SignPicture]) -> float:
     """Clean crops hold too few errors to fit to, so each is also seen once as a worse camera would see it."""
     rng, truth = np.random.default_rng(0), class_ids(model.spec, signs)
     known = [sign for sign, class_id in zip(signs, truth, strict=True) if class_id != UNKNOWN]
-    logits = model.read([sign.tight for sign in known] + [random_view(sign, rng) for sign in known]).logits
+    logits = model.read_lazily(chain((sign.tight for sign in known), (random_view(sign, rng) for sign in known))).logits
     rows, columns = np.arange(len(logits)), np.tile(truth[truth != UNKNOWN], 2)
 
     def surprise(temperature: float) -> float:

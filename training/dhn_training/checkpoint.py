@@ -13,8 +13,9 @@ from torch import Tensor, nn
 from dhn_edge.arrays import Feeds
 from dhn_edge.errors import ModelError
 from dhn_edge.files import replacing
+from dhn_edge.model_file import Part
 from dhn_edge.spec import Spec, spec_from_json, spec_to_json
-from dhn_training.fitting import Task, run_network
+from dhn_training.fitting import Task, Tensors, run_network
 from dhn_training.layers import ConvBlock
 from dhn_training.networks import build_network
 
@@ -31,6 +32,12 @@ class Checkpoint:
     network: nn.Module
     ranges: BlockRanges
     finder: "Checkpoint | None" = None  # one that was taught with this classifier
+    expert: "Checkpoint | None" = None  # a larger classifier for the crops that this one doubts
+
+    @property
+    def parts(self) -> dict[Part, "Checkpoint"]:
+        parts: dict[Part, Checkpoint | None] = {"finder": self.finder, "expert": self.expert}
+        return {name: part for name, part in parts.items() if part}
 
     def save(self, path: Path) -> None:
         with replacing(path) as scratch, scratch.open("wb") as file:
@@ -51,19 +58,19 @@ class Checkpoint:
             name: tensor.half().contiguous() if tensor.ndim > 1 else tensor
             for name, tensor in self.network.state_dict().items()
         }
-        finder = self.finder and self.finder._to_fields()
-        return {"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges, "finder": finder}
+        parts = {name: part._to_fields() for name, part in self.parts.items()}
+        return {"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges, "parts": parts}
 
     @staticmethod
     def _from_fields(saved: dict[str, Any], path: Path) -> "Checkpoint":
         spec = spec_from_json(saved["spec"], path)
         network = build_network(spec)
         network.load_state_dict(saved["weights"])
-        finder = saved["finder"] and Checkpoint._from_fields(saved["finder"], path)
-        return Checkpoint(spec, network.eval(), saved["ranges"], finder)
+        parts = {name: Checkpoint._from_fields(part, path) for name, part in saved["parts"].items()}
+        return Checkpoint(spec, network.eval(), saved["ranges"], **parts)
 
 
-def measure_ranges(network: nn.Module, batches: Iterable[Feeds]) -> BlockRanges:
+def measure_ranges(network: nn.Module, batches: Iterable[Feeds | Tensors]) -> BlockRanges:
     """The values that each block meets, but for the rarest, averaged over the batches."""
     blocks = {block: name for name, block in network.named_modules() if isinstance(block, ConvBlock)}
     seen: dict[str, list[tuple[float, float, float]]] = {name: [] for name in blocks.values()}

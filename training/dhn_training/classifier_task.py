@@ -1,7 +1,7 @@
-"""Batches and the loss for the classifier."""
+"""Batches and the loss for the edge classifier, alone or with its expert."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,58 +10,107 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from dhn_edge.arrays import Bytes, Feeds, Floats
-from dhn_edge.crops import resize_crops
-from dhn_edge.operators import apply_operators, network_feeds
+from dhn_edge.arrays import Bytes, Feeds
+from dhn_edge.operators import network_feeds
 from dhn_edge.spec import OTHER_SIGN, ClassifierSpec
-from dhn_training.augmentation import random_view
+from dhn_training.augmentation import closer, in_surroundings_of, random_view
 from dhn_training.datasets import SignPicture
-from dhn_training.fitting import Task
+from dhn_training.fitting import Batch, Run, Task, Tensors, Validation
 from dhn_training.labels import MIRRORED
+from dhn_training.networks import EXPERT_FEED
 
-_DRAWN_SHARE = 0.5
 LABEL_SMOOTHING = 0.05
+_DRAWN_SHARE = 0.5
 _EVALUATION_BATCH = 256
+_MOST_VALIDATION_PICTURES = 5000
+# Views against learning pictures by heart: these shares with few pictures of a class, and none with plenty.
+_CLOSER_SHARE, _SWAPPED_SHARE = 0.3, 0.5
+_FEW, _PLENTY = 50, 400
+_DISTILLED_SHARE = 0.6
+_DISTILLING_TEMPERATURE = 1.5
+
+_OTHER_IN_A_MIRROR = frozenset(
+    {"road_narrows_on_right", "speed_limit_30", "speed_limit_50", "speed_limit_70", "speed_limit_120"}
+)
+_OTHER_UPSIDE_DOWN = frozenset(
+    {"ahead_only", "ahead_or_right", "ahead_or_left", "turn_right_ahead", "turn_left_ahead", "no_trucks",
+     "speed_limit_70", "keep_right", "keep_left"}
+)  # fmt: skip
 
 
-def feeds_for(pictures: Sequence[Bytes], spec: ClassifierSpec) -> Feeds:
-    crops = resize_crops(pictures, spec.operators.crop_size)
-    return network_feeds(apply_operators(crops, spec.operators), spec.operators)
+def in_batches(signs: Sequence[SignPicture]) -> list[Sequence[SignPicture]]:
+    return [signs[start : start + _EVALUATION_BATCH] for start in range(0, len(signs), _EVALUATION_BATCH)]
 
 
-def logits_for(pictures: Sequence[Bytes], spec: ClassifierSpec, run: Callable[[Feeds], Tensor]) -> Floats:
-    starts = range(0, len(pictures), _EVALUATION_BATCH)
-    return torch.cat([run(feeds_for(pictures[start : start + _EVALUATION_BATCH], spec)) for start in starts]).numpy()
+def class_loss(logits: Tensor, classes: Tensor) -> Tensor:
+    return functional.cross_entropy(logits.float(), classes, label_smoothing=LABEL_SMOOTHING)
 
 
 class ClassifierTask(Task):
     def __init__(
         self,
         spec: ClassifierSpec,
+        expert: ClassifierSpec | None,
         real: Sequence[SignPicture],
         drawn: Sequence[SignPicture],
         held_out: Sequence[SignPicture],
         batch_size: int,
     ):
-        self.spec, self.held_out, self.batch_size = spec, held_out, batch_size
+        self.spec, self.expert, self.batch_size = spec, expert, batch_size
         self.signs = [*real, *drawn]
+        self.held_out = held_out[:: 1 + len(held_out) // _MOST_VALIDATION_PICTURES]
         self.ids = {label: index for index, label in enumerate(spec.outputs)}
         self.mirrored = {label: mirror for label, mirror in MIRRORED.items() if mirror in self.ids}
         # Halfway to balanced classes: rare ones are seen more often, without their few tracks being learnt by heart.
         counts = Counter(sign.label for sign in real)
+        self.scarcity = np.clip(np.log(_PLENTY * len(counts) / len(real)) / np.log(_PLENTY / _FEW), 0, 1)
         real_weights = np.array([counts[sign.label] ** -0.5 for sign in real])
         drawn_weights = np.full(len(drawn), _DRAWN_SHARE / max(len(drawn), 1))
         weights = np.concatenate([real_weights / real_weights.sum() * (1 - _DRAWN_SHARE), drawn_weights])
         self.cumulative = np.cumsum(weights / weights.sum())[:-1]
 
-    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
-        pictures, classes = [], []
+    def batch(self, rng: Generator) -> Batch:
+        pictures: list[Bytes] = []
+        classes = []
         for index in np.searchsorted(self.cumulative, rng.random(self.batch_size)):
             sign = self.signs[index]
-            picture, label = self._flip(random_view(sign, rng), sign.label, rng.random())
+            flipping, nearing, swapping = rng.random(3).tolist()
+            view = random_view(closer(sign, rng) if nearing < _CLOSER_SHARE * self.scarcity else sign, rng)
+            if pictures and swapping < _SWAPPED_SHARE * self.scarcity:
+                view = in_surroundings_of(view, pictures[-1], rng)
+            picture, label = self._flip(view, sign.label, flipping)
             pictures.append(picture)
             classes.append(self.ids[label])
-        return feeds_for(pictures, self.spec), {"classes": np.array(classes)}
+        return self._feeds(pictures), {"classes": np.array(classes)}
+
+    def loss(self, output: Tensor, targets: Tensors) -> Tensor:
+        if not self.expert:
+            return class_loss(output, targets["classes"])
+        # The expert's doubts show the first network which views it should not be sure of.
+        first, expert = output.float().unbind(dim=1)
+        taught = (expert.detach() / _DISTILLING_TEMPERATURE).softmax(dim=1)
+        distilled = functional.kl_div(
+            (first / _DISTILLING_TEMPERATURE).log_softmax(dim=1), taught, reduction="batchmean"
+        )
+        return (
+            class_loss(expert, targets["classes"])
+            + (1 - _DISTILLED_SHARE) * class_loss(first, targets["classes"])
+            + _DISTILLED_SHARE * _DISTILLING_TEMPERATURE**2 * distilled
+        )
+
+    def validate(self, run: Run) -> Validation:
+        named = [sign for sign in self.held_out if sign.label in self.spec.labels]
+        if not named:
+            return Validation("too few tracks to hold any out")
+        logits = torch.cat([run(self._feeds([sign.tight for sign in batch])) for batch in in_batches(named)])
+        answers = logits[..., : len(self.spec.labels)].argmax(dim=-1).reshape(len(named), -1).numpy()
+        first, *expert = np.equal(answers.T, [self.ids[sign.label] for sign in named]).mean(axis=1)
+        return Validation(f"held-out tracks {first:.2%} right" + "".join(f", the expert {each:.2%}" for each in expert))
+
+    def _feeds(self, pictures: Sequence[Bytes]) -> Feeds:
+        for_expert = network_feeds(pictures, self.expert.operators) if self.expert else {}
+        feeds = network_feeds(pictures, self.spec.operators)
+        return feeds | {EXPERT_FEED + name: feed for name, feed in for_expert.items()}
 
     def _flip(self, picture: Bytes, label: str, roll: float) -> tuple[Bytes, str]:
         if label in self.mirrored and roll < 0.35:
@@ -73,22 +122,3 @@ class ClassifierTask(Task):
             if label in _OTHER_UPSIDE_DOWN and roll > 0.95:
                 return cv2.flip(picture, 0), OTHER_SIGN
         return picture, label
-
-    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
-        return functional.cross_entropy(output.float(), targets["classes"], label_smoothing=LABEL_SMOOTHING)
-
-    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        if not self.held_out:
-            return "too few tracks to hold any out"
-        logits = logits_for([sign.tight for sign in self.held_out], self.spec, run)
-        right = logits[:, : len(self.spec.labels)].argmax(axis=1) == [self.ids[sign.label] for sign in self.held_out]
-        return f"held-out tracks {right.mean():.2%} right"
-
-
-_OTHER_IN_A_MIRROR = frozenset(
-    {"road_narrows_on_right", "speed_limit_30", "speed_limit_50", "speed_limit_70", "speed_limit_120"}
-)
-_OTHER_UPSIDE_DOWN = frozenset(
-    {"ahead_only", "ahead_or_right", "ahead_or_left", "turn_right_ahead", "turn_left_ahead", "no_trucks",
-     "speed_limit_70", "keep_right", "keep_left"}
-)  # fmt: skip

@@ -17,12 +17,14 @@ from dhn_training.drawing.clutter import CLUTTER, drawn_background
 from dhn_training.drawing.drawn_set import pick_family
 from dhn_training.drawing.other_signs import NEAR_MISSES, OTHER_SHAPES
 from dhn_training.drawing.photograph import draw_pole, paste, pose
+from dhn_training.pixels import Pixels, keep
 from dhn_training.progress import progress
 from dhn_training.scenes import Scene
 
 PATCH = 128
 SMALLEST_SIGN = 7.0
 _SPRITE = 64
+_MOST_PHOTOGRAPHS = 40_000
 _DARKEST_SIGN = 18  # mean level of its box; a darker one cannot be seen, and would teach the finder to guess
 _CAMERA: dict[corruptions.Corruption, float] = {
     corruptions.fog: 0.12,
@@ -42,7 +44,7 @@ class Collage:
 
     def __init__(self, scenes: Sequence[Scene], photographs: Sequence[SignPicture], drawings: int, seed: int):
         rng = np.random.default_rng(seed)
-        self.pyramids = [_halvings(scene.picture) for scene in scenes]
+        self.pyramids = [_halvings(scene.read()) for scene in progress(scenes, "Preparing")]
         self.boxes = [np.array(scene.boxes, np.float32).reshape(-1, 4) for scene in scenes]
         self.with_signs = [index for index, scene in enumerate(scenes) if scene.boxes]
         self.mistakes: list[tuple[int, Floats]] = []  # scenes and boxes where an earlier finder saw a sign wrongly
@@ -58,7 +60,10 @@ class Collage:
             for _ in range(drawings // 2)
         ]
         outlines = {label: _outline(CATALOGUE[label]) for label in {s.label for s in photographs} & set(CATALOGUE)}
-        self.photographed = [cut_out(sign, outlines[sign.label]) for sign in photographs if sign.label in outlines]
+        self.photographed = [
+            cut_out(sign, outlines.get(sign.label))
+            for sign in photographs[:: 1 + len(photographs) // _MOST_PHOTOGRAPHS]
+        ]
 
     def patch(self, rng: Generator) -> tuple[Bytes, Floats]:
         """A BGR patch, and the boxes of its signs."""
@@ -88,8 +93,10 @@ class Collage:
         corner = np.clip(centre - PATCH / 2 / scales, 0, np.maximum(size - PATCH / scales, 0))
         halvings = int(np.clip(-np.log2(scales.max()) + 0.3, 0, len(pyramid) - 1))
         zoom = scales * 2**halvings
-        to_patch = np.column_stack([np.diag(zoom), (zoom - 1) / 2 - corner * scales])
-        picture = cv2.warpAffine(pyramid[halvings], to_patch, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
+        top = max(int(corner[1] / 2**halvings) - 1, 0)
+        rows = pyramid[halvings][top : top + int(PATCH / zoom[1]) + 4]
+        to_patch = np.column_stack([np.diag(zoom), (zoom - 1) / 2 - corner * scales + (0, top * zoom[1])])
+        picture = cv2.warpAffine(rows, to_patch, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
         boxes = (boxes - np.tile(corner, 2)) * np.tile(scales, 2)
         boxes = boxes[intersections(boxes, np.array([[0, 0, PATCH, PATCH]]))[:, 0] > 0]
         if rng.random() < 0.5:
@@ -147,9 +154,9 @@ def add_post(picture: Bytes, sprites: Sequence[Bytes], taken: Floats, rng: Gener
     return np.concatenate([taken, boxes])
 
 
-def _halvings(picture: Bytes) -> list[Bytes]:
+def _halvings(picture: Bytes) -> list[Pixels]:
     half = cv2.resize(picture, None, fx=0.5, fy=0.5)
-    return [picture, half, cv2.resize(half, None, fx=0.5, fy=0.5)]
+    return [keep(level) for level in (picture, half, cv2.resize(half, None, fx=0.5, fy=0.5))]
 
 
 def _sprite(drawing: Drawing, rng: Generator) -> Bytes:
@@ -166,7 +173,9 @@ def _outline(drawing: Drawing) -> Bytes:
     return alpha[y : y + height, x : x + width]
 
 
-def cut_out(sign: SignPicture, outline: Bytes) -> Bytes:
-    """A photographed sign without the corners of its box, which would give the pasting away."""
+def cut_out(sign: SignPicture, outline: Bytes | None) -> Bytes:
+    """A photographed sign without the corners of its box, which would give the pasting away, if its shape is known."""
+    if outline is None:
+        return cv2.cvtColor(sign.tight, cv2.COLOR_BGR2BGRA)
     alpha = cv2.resize(outline, sign.tight.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None]
     return np.dstack([(sign.tight * (alpha / np.float32(255))).astype(np.uint8), alpha])

@@ -13,6 +13,7 @@ Corruption = Callable[[Bytes, Generator, float], Bytes]
 
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _NOISE_BANK_SIZE = 1 << 22
+_CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 @cache
@@ -60,6 +61,30 @@ def hard_shadow(picture: Bytes, rng: Generator, strength: float) -> Bytes:
     if rng.random() < 0.35:
         shaded &= across < edge + rng.uniform(0.2, 0.9)
     return cv2.copyTo(cv2.convertScaleAbs(picture, alpha=1 - 0.75 * strength), shaded.view(np.uint8), picture.copy())
+
+
+def _blotches(picture: Bytes, rng: Generator, cells: int) -> Floats:
+    """A smooth random field in 0-1, of the picture's shape."""
+    field = cv2.resize(rng.random((cells, cells), np.float32), picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+    return cv2.cvtColor(field, cv2.COLOR_GRAY2BGR)
+
+
+def dappled(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    """Sunlight through leaves."""
+    shade = np.clip((_blotches(picture, rng, int(rng.integers(3, 9))) - 0.5) * 5, -0.4, 1)
+    return cv2.multiply(picture, 1 - 0.75 * strength * shade, dtype=cv2.CV_8U)
+
+
+def glare(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    veil = np.square(_blotches(picture, rng, int(rng.integers(2, 5))))
+    return cv2.addWeighted(picture, 1, veil, strength * min(2 * cv2.mean(picture)[1], 160), 0, dtype=cv2.CV_8U)
+
+
+def bloom(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    """Bright paint bleeds into dark strokes, or the other way."""
+    spread = (cv2.dilate if rng.random() < 0.65 else cv2.erode)(picture, _CROSS)
+    share = strength * min(min(picture.shape[:2]) / 50, 1)
+    return cv2.addWeighted(picture, 1 - share, spread, share, 0)
 
 
 def motion_blur(picture: Bytes, rng: Generator, strength: float) -> Bytes:

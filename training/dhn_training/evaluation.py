@@ -1,22 +1,21 @@
 """Measuring a classifier on labelled crops, and a whole pipeline on labelled scenes."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Integers
 from dhn_edge.boxes import overlaps
 from dhn_edge.pipeline import Pipeline
-from dhn_edge.reading import Evidence
+from dhn_edge.reading import Evidence, Reader
 from dhn_edge.spec import OTHER_SIGN
 from dhn_edge.track import FusedEvidence
 from dhn_training import corruptions
 from dhn_training.datasets import SignPicture
 from dhn_training.drawing.drawn_set import Studio
 from dhn_training.drawing.other_signs import HELD_OUT
-from dhn_training.models import OpenClassifier
-from dhn_training.outcomes import UNKNOWN, Outcomes, class_ids, outcomes_of
+from dhn_training.outcomes import UNKNOWN, Outcomes, class_ids, ids_of, outcomes_of
 from dhn_training.progress import progress
 from dhn_training.scenes import Scene
 
@@ -34,21 +33,21 @@ _DRAWINGS_PER_FAMILY = 300
 _SECONDS_BETWEEN_FRAMES = 1 / 15
 
 
-def evaluate_crops(model: OpenClassifier, signs: Sequence[SignPicture]) -> dict[str, Outcomes]:
+def evaluate_crops(model: Reader, signs: Sequence[SignPicture]) -> dict[str, Outcomes]:
     """Outcomes under each condition, by name."""
     truth, rng = class_ids(model.spec, signs), np.random.default_rng(0)
 
-    def measure(pictures: list[Bytes], truth: Integers = truth) -> Outcomes:
-        return outcomes_of(model.read(pictures), truth, model.spec)
+    def measure(pictures: Iterable[Bytes], truth: Integers = truth) -> Outcomes:
+        return outcomes_of(model.read_lazily(pictures), truth, model.spec)
 
-    tight = model.read([sign.tight for sign in signs])
+    tight = model.read_lazily(sign.tight for sign in signs)
     conditions = {TIGHT: outcomes_of(tight, truth, model.spec)}
     if any(sign.tight.shape != sign.picture.shape for sign in signs):
-        conditions["with margins"] = measure([sign.picture for sign in signs])
+        conditions["with margins"] = measure(sign.picture for sign in signs)
     if len({sign.track for sign in signs}) < len(signs):
         conditions[TRACKS] = outcomes_of(_fuse_along_tracks(tight, signs), truth, model.spec)
     for name, corruption in progress(_CORRUPTIONS.items(), "Corrupting"):
-        conditions[name] = measure([corruption(sign.tight, rng, CORRUPTION_STRENGTH) for sign in signs])
+        conditions[name] = measure(corruption(sign.tight, rng, CORRUPTION_STRENGTH) for sign in signs)
     for name, drawing in HELD_OUT.items() if OTHER_SIGN in model.spec.rejects else ():
         drawn = [Studio().picture_of(drawing, OTHER_SIGN, rng).tight for _ in range(_DRAWINGS_PER_FAMILY)]
         conditions[f"unseen drawn family: {name}"] = measure(drawn, np.full(len(drawn), UNKNOWN))
@@ -58,13 +57,17 @@ def evaluate_crops(model: OpenClassifier, signs: Sequence[SignPicture]) -> dict[
 def evaluate_scenes(pipeline: Pipeline, scenes: Sequence[Scene]) -> dict[str, float]:
     """A sign counts as found if a box overlaps its own by half. Any other accepted box is false."""
     labelled = found = read = false = flags = 0
+    labels = list({label for scene in scenes for label in scene.labels})
+    ids = dict(zip(labels, ids_of(pipeline.classifier.judge.spec, labels), strict=True)) if labels else {}
     for scene in progress(scenes, "Detecting"):
-        signs = pipeline.detect(scene.picture)
+        signs = pipeline.detect(scene.path)
         accepted = np.array([not sign.prediction.needs_review for sign in signs], bool)
         same_place = (
             overlaps(np.reshape(scene.boxes, (-1, 4)), np.reshape([sign.box for sign in signs], (-1, 4))) >= 0.5
         )
-        same_class = np.equal.outer(scene.class_ids, [sign.prediction.class_id for sign in signs])
+        same_class = np.equal.outer(
+            [ids[label] for label in scene.labels], [sign.prediction.class_id for sign in signs]
+        )
         hits = int((same_place & same_class & accepted).any(axis=1).sum())
         labelled, found, read = labelled + len(scene.boxes), found + int(same_place.any(axis=1).sum()), read + hits
         false, flags = false + int(accepted.sum()) - hits, flags + int((~accepted).sum())

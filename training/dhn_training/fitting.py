@@ -1,45 +1,62 @@
 """One training run on Lightning Fabric, which supplies the devices, the precision and the saved state."""
 
+import math
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from lightning.fabric import Fabric
 from numpy.random import Generator
 from torch import Tensor, nn
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import DataLoader
 
-from dhn_edge.arrays import Feeds
+from dhn_edge.arrays import Feeds, Floats
 from dhn_edge.errors import InputError
 from dhn_training.optimiser import build_optimisers, has_fast_bfloat16
 from dhn_training.progress import console, progress
 
+Tensors = dict[str, Tensor]
+Batch = tuple[Feeds | Tensors, Feeds]  # the network's feeds, and the targets for the loss
+Run = Callable[[Feeds | Tensors], Tensor]
+
 _WARM_UP_SHARE = 0.03
-_SECONDS_BETWEEN_SAVES = 60
+_SECONDS_BETWEEN_SAVES = 20
+_LEAST_WORK_PER_REPORT = 10  # times what a validation takes
+
+
+class Validation(NamedTuple):
+    text: str
+    score: float = 0.0  # higher is better
 
 
 class Task(ABC):
     """What a network learns from."""
 
     updates_statistics = True  # of the batch norms
+    selects_best = False  # whether the result is the epoch with the best validation score, and not the last
+    prepares_in_workers = True
 
     def optimisers(self, network: nn.Module, steps: int) -> list[torch.optim.Optimizer]:
         return build_optimisers(network, steps)
 
-    @abstractmethod
-    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
-        """Random feeds for the network, and the targets for `loss`."""
+    def share_of_rate(self, step: int, steps: int) -> float:
+        return min((step + 1) / (steps * _WARM_UP_SHARE), 1 - step / steps)
 
     @abstractmethod
-    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor: ...
+    def batch(self, rng: Generator) -> Batch: ...
 
     @abstractmethod
-    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        """A few words on how the network does on held-out data."""
+    def loss(self, output: Tensor, targets: Tensors) -> Tensor: ...
+
+    @abstractmethod
+    def validate(self, run: Run) -> Validation:
+        """How the network does on held-out data."""
 
 
 @dataclass(frozen=True)
@@ -54,21 +71,16 @@ class RunSettings:
     pace: float = 1.0  # scales the learning rates
 
 
-class _Batches(Dataset[tuple[Feeds, Feeds]]):
-    """A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would."""
-
-    def __init__(self, task: Task, seed: int, rank: int):
-        self.task, self.seed, self.rank = task, seed, rank
-
-    def __getitem__(self, step: int) -> tuple[Feeds, Feeds]:
-        return self.task.batch(np.random.default_rng((self.seed, self.rank, step)))
-
-
-def run_network(network: nn.Module, feeds: Feeds) -> Tensor:
+def run_network(network: nn.Module, feeds: Mapping[str, Any]) -> Tensor:
     """The network's output on the CPU, without gradients."""
     device = next(network.parameters()).device
     with torch.no_grad():
         return network(**{name: torch.as_tensor(feed, device=device) for name, feed in feeds.items()}).float().cpu()
+
+
+def array_runner(network: nn.Module) -> Callable[[Feeds], Floats]:
+    """The network as the runtime's code calls one."""
+    return lambda feeds: run_network(network, feeds).numpy()
 
 
 def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
@@ -79,38 +91,59 @@ def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
     total = settings.epochs * settings.steps_per_epoch
     model, *optimisers = fabric.setup(network, *task.optimisers(network, total))
     peak_rates = [optimiser.param_groups[0]["lr"] * settings.pace for optimiser in optimisers]
-    state = {"model": model, "step": 0, "run": _run_name(settings)} | {
-        f"optimiser{i}": o for i, o in enumerate(optimisers)
-    }
+    state = {"model": model, "step": 0, "run": _run_name(settings), "best": {}, "best_score": -math.inf}
+    state |= {f"optimiser{index}": optimiser for index, optimiser in enumerate(optimisers)}
     if settings.resume_file and settings.resume_file.exists():
         _resume(fabric, settings.resume_file, state)
 
     steps = range(state["step"], total)
-    batches = _Batches(task, settings.seed, fabric.global_rank)
-    loader = DataLoader(batches, batch_size=None, sampler=steps, num_workers=settings.workers)
-    losses, saved_at = [], time.monotonic()
+    losses, saved_at, next_report = [], time.monotonic(), 0.0
     model.train(task.updates_statistics)
-    for step, (feeds, targets) in zip(steps, progress(loader, "Training", len(steps)), strict=True):
-        loss = task.loss(model(**fabric.to_device(feeds)), fabric.to_device(targets))
+    for step, batch in zip(steps, progress(_batches(task, steps, settings, fabric), "Training"), strict=True):
+        feeds, targets = fabric.to_device(batch)
+        loss = task.loss(model(**feeds), targets)
         fabric.backward(loss)
         for optimiser, peak in zip(optimisers, peak_rates, strict=True):
-            optimiser.param_groups[0]["lr"] = peak * min((step + 1) / (total * _WARM_UP_SHARE), 1 - step / total)
+            optimiser.param_groups[0]["lr"] = peak * task.share_of_rate(step, total)
             optimiser.step()
             optimiser.zero_grad()
         losses.append(loss.detach())
         state["step"] = step + 1
 
         epoch, into_epoch = divmod(step + 1, settings.steps_per_epoch)
-        if into_epoch == 0 and fabric.is_global_zero:
-            verdict = task.validate(lambda held_out: run_network(network.eval(), held_out))
-            console.print(f"epoch {epoch}/{settings.epochs}: loss {torch.stack(losses).mean():.4f}; {verdict}")
+        now = time.monotonic()
+        if into_epoch == 0 and fabric.is_global_zero and (task.selects_best or now > next_report or step + 1 == total):
+            result = task.validate(partial(run_network, network.eval()))
+            console.print(f"epoch {epoch}/{settings.epochs}: loss {torch.stack(losses).mean():.4f}; {result.text}")
+            if task.selects_best and result.score > state["best_score"]:
+                state["best"] = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+                state["best_score"] = result.score
             model.train(task.updates_statistics)
-            losses = []
-        if settings.resume_file and fabric.broadcast(time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES):
+            losses, next_report = [], time.monotonic() + _LEAST_WORK_PER_REPORT * (time.monotonic() - now)
+        if settings.resume_file and fabric.broadcast(now - saved_at > _SECONDS_BETWEEN_SAVES):
             fabric.save(settings.resume_file, state)
             saved_at = time.monotonic()
+    if state["best"]:
+        network.load_state_dict(state["best"])
     network.cpu().eval().requires_grad_(True)
     return fabric.is_global_zero
+
+
+def _batches(task: Task, steps: range, settings: RunSettings, fabric: Fabric) -> DataLoader[Any]:
+    workers = settings.workers if task.prepares_in_workers else 0
+    return DataLoader(
+        steps,  # type: ignore[arg-type]
+        batch_size=None,
+        collate_fn=partial(_batch_at, task, settings.seed, fabric.global_rank),
+        num_workers=workers,
+        pin_memory=bool(workers) and fabric.device.type == "cuda",
+    )
+
+
+def _batch_at(task: Task, seed: int, rank: int, step: Any) -> list[Tensors]:
+    """A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would."""
+    batch = task.batch(np.random.default_rng((seed, rank, step)))
+    return [{name: torch.as_tensor(values) for name, values in part.items()} for part in batch]
 
 
 def _run_name(settings: RunSettings) -> str:

@@ -30,3 +30,15 @@ MIRRORED = {
     **dict(_MIRROR_PAIRS),
     **{right: left for left, right in _MIRROR_PAIRS},
 }
+
+# The paper's figure 5: GTSRB's classes by colour and shape.
+CLUSTERS = {
+    "red_ring": (*range(6), 7, 8, 9, 10, 15, 16),
+    "filled_red": (14, 17),
+    "blue": tuple(range(33, 41)),
+    "triangle": (11, *range(18, 32)),
+    "yield": (13,),
+    "grey": (6, 32, 41, 42),
+    "priority_road": (12,),
+}
+CLUSTER_OF = {GTSRB_LABELS[class_id]: cluster for cluster, class_ids in CLUSTERS.items() for class_id in class_ids}

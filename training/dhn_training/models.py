@@ -1,39 +1,38 @@
 """A model to measure or calibrate, whether it is a checkpoint or already exported."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from torch import nn
-
-from dhn_edge.arrays import Bytes, Feeds, Floats
-from dhn_edge.backends import Network
+from dhn_edge.classifier import Classifier
 from dhn_edge.errors import ModelError
 from dhn_edge.files import replacing
-from dhn_edge.model_file import BUNDLED, OnnxModel, read_model
-from dhn_edge.reading import Evidence, read
+from dhn_edge.model_file import OnnxModel, read_model
+from dhn_edge.reading import Reader, Stage
 from dhn_edge.spec import Calibration, ClassifierSpec
 from dhn_edge.verdict import Judge
 from dhn_training.checkpoint import Checkpoint
-from dhn_training.fitting import run_network
+from dhn_training.fitting import array_runner
 
 
-def resolve(path: Path, bundled_name: str) -> Path:
-    """On the command line, the word `bundled` stands for the file that ships in the package."""
-    return BUNDLED / bundled_name if str(path) == "bundled" else path
+def open_classifier(path: Path) -> Reader:
+    if not _is_checkpoint(path):
+        return Classifier(path).reader
+    checkpoint = Checkpoint.load(path)
+    if not isinstance(checkpoint.spec, ClassifierSpec):
+        raise ModelError(
+            f"{path} is a finder; export it, and measure it with `dhn-train evaluate bundled SCENES --finder`"
+        )
+    return reader_of(checkpoint)
 
 
-@dataclass(frozen=True)
-class OpenClassifier:
-    spec: ClassifierSpec
-    run: Callable[[Feeds], Floats]
+def reader_of(checkpoint: Checkpoint) -> Reader:
+    first = _stage_of(checkpoint)
+    return Reader(Judge(first.spec), first, _stage_of(checkpoint.expert) if checkpoint.expert else None)
 
-    @staticmethod
-    def of(spec: ClassifierSpec, network: nn.Module) -> "OpenClassifier":
-        return OpenClassifier(spec, lambda feeds: run_network(network, feeds).numpy())
 
-    def read(self, pictures: Sequence[Bytes]) -> Evidence:
-        return read(pictures, Judge(self.spec), self.run)
+def _stage_of(checkpoint: Checkpoint) -> Stage:
+    assert isinstance(checkpoint.spec, ClassifierSpec)
+    return Stage(checkpoint.spec, array_runner(checkpoint.network))
 
 
 def save_calibration(path: Path, calibration: Calibration, output: Path) -> None:
@@ -50,18 +49,6 @@ def save_calibration(path: Path, calibration: Calibration, output: Path) -> None
     description = replace(model.description, spec=replace(model.description.spec, calibration=calibration))
     with replacing(output) as scratch:
         scratch.write_bytes(replace(model, description=description).to_bytes())
-
-
-def open_classifier(path: Path) -> OpenClassifier:
-    if not _is_checkpoint(path):
-        network = Network(ClassifierSpec, path, "auto", threads=1)
-        return OpenClassifier(network.spec, network.run)
-    checkpoint = Checkpoint.load(path)
-    if not isinstance(checkpoint.spec, ClassifierSpec):
-        raise ModelError(
-            f"{path} is a finder; export it, and measure it with `dhn-train evaluate bundled SCENES --finder`"
-        )
-    return OpenClassifier.of(checkpoint.spec, checkpoint.network)
 
 
 def _is_checkpoint(path: Path) -> bool:

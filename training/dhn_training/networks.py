@@ -3,41 +3,44 @@
 import torch
 from torch import Tensor, nn
 
+from dhn_edge.finder import PIXELS_ABREAST
 from dhn_edge.spec import ClassifierSpec, Spec
 from dhn_training.layers import ConvBlock, NormalizedConv, bytes_to_features
+from dhn_training.paper.networks import SupervisedNetwork, VariationalNetwork
 
-_TEXTURE_WIDTH = 64
+EXPERT_CROP_SIZE = 34
+EXPERT_FEED = "expert_"
 _COLOUR_WIDTH = 16
-_FEATURES = 160
 # Signs differ from grey by 0.02 to 0.3 in rg; this spreads that range over tanh's.
 _COLOUR_GAIN = 8
 
 
-def _first_layers(inputs: int, outputs: int) -> nn.Sequential:
-    """From 32x32 to 8x8."""
-    return nn.Sequential(ConvBlock(inputs, 32, stride=2), ConvBlock(32, 32), ConvBlock(32, outputs, stride=2))
-
-
-def _last_layers(outputs: int) -> nn.Sequential:
-    return nn.Sequential(
-        ConvBlock(_TEXTURE_WIDTH + _COLOUR_WIDTH, 64),
-        ConvBlock(64, 64),
-        ConvBlock(64, 128, stride=2),
-        ConvBlock(128, _FEATURES, kernel=4, pad=0),
-        nn.Flatten(),
-        nn.Linear(_FEATURES, outputs),
-    )
+def _layers(inputs: int, joining: int, outputs: int, expert: bool) -> tuple[nn.Sequential, nn.Sequential]:
+    """Those down to a quarter of the crop's size, where `joining` more channels come in, and those after."""
+    if expert:
+        first = [ConvBlock(inputs, 32, stride=2), ConvBlock(32, 32), ConvBlock(32, 80 - joining, stride=2)]
+        last = [
+            ConvBlock(80, 64),
+            ConvBlock(64, 64),
+            ConvBlock(64, 128, stride=2),
+            ConvBlock(128, 160, kernel=4, pad=0),
+        ]
+    else:
+        first = [ConvBlock(inputs, 32, kernel=4, stride=2), ConvBlock(32, 64 - joining, stride=2)]
+        last = [ConvBlock(64, 64), ConvBlock(64, 80, stride=2), ConvBlock(80, 80), ConvBlock(80, 128, kernel=4, pad=0)]
+    return nn.Sequential(*first), nn.Sequential(*last, nn.Flatten(), nn.Linear(last[-1].conv.out_channels, outputs))
 
 
 class EdgeNetwork(nn.Module):
-    """The hybrid classifier: a texture stream and a colour stream, joined at 8x8."""
+    """The hybrid classifier: a texture stream and a colour stream, joined at a quarter of the crop's size."""
 
-    def __init__(self, outputs: int):
+    def __init__(self, outputs: int, expert: bool):
         super().__init__()
-        self.texture = _first_layers(8, _TEXTURE_WIDTH)
+        texture, head = _layers(8, _COLOUR_WIDTH, outputs, expert)
+        self.texture = texture
         self.colour = NormalizedConv(2, _COLOUR_WIDTH, kernel=3, stride=2, epsilon=0.1)
         self.colour_mix = ConvBlock(_COLOUR_WIDTH, _COLOUR_WIDTH, kernel=1, pad=0)
-        self.head = _last_layers(outputs)
+        self.head = head
 
     def forward(self, lbp: Tensor, rg: Tensor, rg_confidence: Tensor) -> Tensor:
         colour, _ = self.colour(rg, rg_confidence)
@@ -48,13 +51,24 @@ class EdgeNetwork(nn.Module):
 class PlainNetwork(nn.Module):
     """The same layers on raw pixels: the ablation's baseline."""
 
-    def __init__(self, outputs: int):
+    def __init__(self, outputs: int, expert: bool):
         super().__init__()
-        self.pixels = _first_layers(3, _TEXTURE_WIDTH + _COLOUR_WIDTH)
-        self.head = _last_layers(outputs)
+        self.pixels, self.head = _layers(3, 0, outputs, expert)
 
     def forward(self, bgr: Tensor) -> Tensor:
         return self.head(self.pixels(bytes_to_features(bgr)))
+
+
+class Cascade(nn.Module):
+    """A classifier and its expert, trained side by side. Gives both sets of logits, as (N, 2, outputs)."""
+
+    def __init__(self, first: nn.Module, expert: nn.Module):
+        super().__init__()
+        self.first, self.expert = first, expert
+
+    def forward(self, **feeds: Tensor) -> Tensor:
+        for_expert = {name.removeprefix(EXPERT_FEED): feeds.pop(name) for name in list(feeds) if EXPERT_FEED in name}
+        return torch.stack([self.first(**feeds), self.expert(**for_expert)], dim=1)
 
 
 class FinderNetwork(nn.Module):
@@ -63,7 +77,7 @@ class FinderNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            ConvBlock(3, 32, kernel=6, stride=4),
+            ConvBlock(3 * PIXELS_ABREAST, 32, kernel=(PIXELS_ABREAST, 1), stride=(PIXELS_ABREAST, 1), pad=0),
             ConvBlock(32, 48, stride=2),
             ConvBlock(48, 48),
             ConvBlock(48, 48, dilation=2, pad=2),
@@ -81,7 +95,10 @@ class FinderNetwork(nn.Module):
 def build_network(spec: Spec) -> nn.Module:
     if not isinstance(spec, ClassifierSpec):
         return FinderNetwork()
-    return (PlainNetwork if spec.operators.recipe == "edge-rgb" else EdgeNetwork)(len(spec.outputs))
+    if spec.operators.configuration:
+        return (SupervisedNetwork if spec.architecture.name == "supervised" else VariationalNetwork)(spec)
+    kind = PlainNetwork if spec.operators.recipe == "edge-rgb" else EdgeNetwork
+    return kind(len(spec.outputs), expert=spec.architecture.name == "expert")
 
 
 def take_weights(network: nn.Module, spec: Spec, source: nn.Module, source_spec: Spec) -> None:

@@ -1,6 +1,7 @@
 """Muon for the convolutions and AdamW for the rest. torch's own Muon takes only two-dimensional weights."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import torch
 from torch import Tensor, nn
@@ -22,13 +23,16 @@ class ConvMuon(torch.optim.Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+                if not self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+                momentum = self.state[weight]["momentum"]
                 momentum.lerp_(weight.grad, 1 - _MOMENTUM)
                 update = _orthogonalise(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update.reshape(weight.shape), alpha=group["lr"])
 
 
+@cache
 def has_fast_bfloat16() -> bool:
     if torch.cuda.is_available():
         return torch.cuda.is_bf16_supported(including_emulation=False)
@@ -40,7 +44,7 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     matrix = (matrix / (matrix.norm() + 1e-7)).to(torch.bfloat16 if has_fast_bfloat16() else torch.float32)
     for _ in range(4):
         gram = matrix @ matrix.T
-        matrix = torch.addmm(matrix, cubic * gram + quintic * gram @ gram, matrix, beta=linear)
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear)
     return matrix
 
 
@@ -49,4 +53,4 @@ def build_optimisers(network: nn.Module, steps: int) -> list[torch.optim.Optimiz
     rest = [weight for weight in network.parameters() if all(weight is not other for other in filters)]
     # Weights forget over a fifth of the run, so that a long run takes finer steps.
     decay = min(5 / (_MUON_RATE * steps), 0.03)
-    return [ConvMuon(filters, _MUON_RATE, decay), torch.optim.AdamW(rest, lr=4e-3, weight_decay=0.01)]
+    return [ConvMuon(filters, _MUON_RATE, decay), torch.optim.AdamW(rest, lr=4e-3, weight_decay=0.01, fused=True)]

@@ -11,6 +11,7 @@ from dhn_edge.reading import Evidence
 from dhn_edge.spec import ClassifierSpec
 from dhn_edge.verdict import Judge
 from dhn_training.datasets import SignPicture
+from dhn_training.labels import CLUSTER_OF, CLUSTERS
 
 UNKNOWN = -1
 
@@ -43,17 +44,23 @@ class Outcomes:
 
 
 def class_ids(spec: ClassifierSpec, signs: Sequence[SignPicture]) -> Integers:
-    """Folders may be named by label or by class id."""
+    return ids_of(spec, [sign.label for sign in signs])
+
+
+def ids_of(spec: ClassifierSpec, labels: Sequence[str]) -> Integers:
+    """Classes may be named by label or by class id."""
     ids = {str(index): index for index in range(len(spec.labels))} | {label: i for i, label in enumerate(spec.labels)}
-    truth = np.array([ids.get(sign.label, ids.get(sign.label.lstrip("0") or "0", UNKNOWN)) for sign in signs])
+    if spec.labels == tuple(CLUSTERS):
+        ids = {label: ids[cluster] for label, cluster in CLUSTER_OF.items()}
+    truth = np.array([ids.get(label, ids.get(label.lstrip("0") or "0", UNKNOWN)) for label in labels])
     if (truth == UNKNOWN).all():
-        raise InputError(f"no class of the data is one of the model's; name the folders like {spec.labels[0]!r}")
+        raise InputError(f"no class of the data is one of the model's; name the classes like {spec.labels[0]!r}")
     return truth
 
 
 def outcomes_of(evidence: Evidence, truth: Integers, spec: ClassifierSpec) -> Outcomes:
     judge = Judge(spec)
-    predictions = judge.predictions(evidence.logits, evidence.qualities)
+    predictions = evidence.judged_by(judge)
     return Outcomes(
         truth,
         np.array([prediction.class_id for prediction in predictions]),

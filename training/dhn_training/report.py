@@ -54,8 +54,9 @@ def write_report(
     (folder / "report.md").write_text("\n\n".join(sections) + "\n", encoding="utf-8")
 
     rows = []
-    for label in dict.fromkeys(sign.label for sign in signs):
-        own = np.array([sign.label == label for sign in signs])
+    truth = np.array([sign.label for sign in signs])
+    for label in dict.fromkeys(truth.tolist()):
+        own = truth == label
         right, accepted = tight.right[own], tight.accepted()[own]
         rows.append(
             [

@@ -1,4 +1,4 @@
-"""What training the classifier and the finder have in common: start, fit, measure, save."""
+"""What all training has in common: where the weights start, and how a run is set up to resume."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,42 +7,50 @@ import torch
 from torch import nn
 
 from dhn_edge.errors import ModelError
-from dhn_edge.spec import Spec
-from dhn_training.checkpoint import Checkpoint, ranges_on_task
-from dhn_training.fitting import RunSettings, Task, fit
+from dhn_edge.spec import ClassifierSpec, Spec
+from dhn_training.checkpoint import Checkpoint
+from dhn_training.fitting import RunSettings
 from dhn_training.networks import build_network, take_weights
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    epochs: int
+    epochs: int | None = None  # None suits the amount of data
     seed: int = 0
     start_from: Path | None = None
     devices: int = 1
     workers: int = 0
-    pace: float = 1.0
+    batch: int | None = None
+
+    def settings(self, output: Path, epochs: int, steps: int, fingerprint: str, pace: float = 1.0) -> RunSettings:
+        fingerprint += f", from {self.start_from}, batch {self.batch}"
+        return RunSettings(
+            self.epochs or epochs, steps, self.seed, resume_file(output), fingerprint, self.devices, self.workers, pace
+        )
+
+    def starting_network(self, spec: Spec) -> nn.Module:
+        torch.manual_seed(self.seed)
+        network = build_network(spec)
+        if self.start_from:
+            start = Checkpoint.load(self.start_from)
+            source = next((part for part in (start, start.expert) if part and _kind(part.spec) == _kind(spec)), None)
+            if source is None:
+                raise ModelError(
+                    f"{self.start_from} holds another kind of network; "
+                    f"start from one of the same recipe, with a {spec.role} in it"
+                )
+            take_weights(network, spec, source.network, source.spec)
+        return network
 
 
-def train(spec: Spec, task: Task, output: Path, run: RunOptions, steps_per_epoch: int, fingerprint: str) -> bool:
-    """Returns whether this process wrote the checkpoint: with several devices, only the first does."""
-    torch.manual_seed(run.seed)
-    network = build_network(spec)
-    if run.start_from:
-        _take_weights(network, spec, run.start_from)
-    resume_file = output.with_name(output.name + ".resume")
-    fingerprint += f", from {run.start_from}"
-    settings = RunSettings(
-        run.epochs, steps_per_epoch, run.seed, resume_file, fingerprint, run.devices, run.workers, run.pace
-    )
-    if not fit(network, task, settings):
-        return False
-    Checkpoint(spec, network, ranges_on_task(network, task, run.seed)).save(output)
-    resume_file.unlink(missing_ok=True)
-    return True
+def save_result(checkpoint: Checkpoint, output: Path) -> None:
+    checkpoint.save(output)
+    resume_file(output).unlink(missing_ok=True)
 
 
-def _take_weights(network: nn.Module, spec: Spec, path: Path) -> None:
-    start = Checkpoint.load(path)
-    if type(start.network) is not type(network):
-        raise ModelError(f"{path} holds another kind of network; start from a {spec.kind} of the same recipe")
-    take_weights(network, spec, start.network, start.spec)
+def resume_file(output: Path) -> Path:
+    return output.with_name(output.name + ".resume")
+
+
+def _kind(spec: Spec) -> object:
+    return (spec.operators, spec.architecture) if isinstance(spec, ClassifierSpec) else spec.kind

@@ -1,6 +1,6 @@
 """From labelled scenes to a finder checkpoint."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,46 +9,55 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats
 from dhn_edge.boxes import overlaps
 from dhn_edge.errors import ModelError
 from dhn_edge.finder import CELL, CELL_CENTRE, LARGEST_SIGN, find_boxes, finder_feeds
 from dhn_edge.spec import FinderSpec
-from dhn_training.checkpoint import Checkpoint
+from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.collage import PATCH, SMALLEST_SIGN, Collage
-from dhn_training.datasets import read_signs, split_by_track
-from dhn_training.fitting import Task, run_network
+from dhn_training.datasets import SignPicture, split_by_track
+from dhn_training.fitting import Batch, Run, Task, Tensors, Validation, array_runner, fit
 from dhn_training.progress import progress
-from dhn_training.run import RunOptions, train
-from dhn_training.scenes import Scene, read_scenes, split_scenes
+from dhn_training.run import RunOptions, save_result
+from dhn_training.scenes import Scene, split_scenes
 
 _BATCH = 32
 _EPOCHS_PER_FIRST_ROUND_EPOCH = 6
 _MISTAKE_SCORE = 0.3
-_STEPS_PER_SCENE = 2
-_FEWEST_STEPS_PER_EPOCH = 40
+_EPOCHS = 12
+_PACE_FROM_A_TRAINED_FINDER = 0.25
+_PATCHES_PER_SCENE = 64
+_STEPS_PER_EPOCH = (40, 4000)
+_MOST_VALIDATION_SCENES = 200
 _DRAWINGS_PER_SCENE = 24
 _DRAWING_COUNTS = (300, 12_000)
 _CELL_CENTRES = np.stack(np.meshgrid(*[np.arange(PATCH // CELL) * CELL + CELL_CENTRE] * 2)).astype(np.float32)
 
 
-def train_finder(data: Path, output: Path, signs: Path | None, run: RunOptions) -> None:
-    scenes, held_out = split_scenes(read_scenes(data))
-    photographs = split_by_track(read_signs(signs))[0] if signs else []
+def train_finder(scenes: list[Scene], output: Path, signs: Sequence[SignPicture], run: RunOptions) -> None:
+    scenes, held_out = split_scenes(scenes)
+    photographs = split_by_track(signs)[0]
     drawings = int(np.clip(_DRAWINGS_PER_SCENE * len(scenes), *_DRAWING_COUNTS))
-    task = FinderTask(Collage(scenes, photographs, drawings, run.seed), held_out)
-    steps = max(_STEPS_PER_SCENE * len(scenes), _FEWEST_STEPS_PER_EPOCH)
-    fingerprint = f"{len(scenes)} scenes, {len(photographs)} signs"
+    task = FinderTask(Collage(scenes, photographs, drawings, run.seed), held_out, run.batch or _BATCH)
+    steps = int(np.clip(_PATCHES_PER_SCENE * len(scenes) / task.batch_size, *_STEPS_PER_EPOCH))
+
+    def train(path: Path, run: RunOptions) -> None:
+        network = run.starting_network(FinderSpec())
+        if run.start_from:
+            task.collage.mistakes = mistakes_of(run.start_from, scenes, (_MISTAKE_SCORE, 1), still=False)
+        fingerprint = f"{len(scenes)} scenes, {len(photographs)} signs"
+        pace = _PACE_FROM_A_TRAINED_FINDER if run.start_from not in (None, first_round) else 1
+        if fit(network, task, run.settings(path, _EPOCHS, steps, fingerprint, pace)):
+            save_result(Checkpoint(FinderSpec(), network, ranges_on_task(network, task, run.seed)), path)
 
     # Nearly all of a scene is easy. A short first round shows where it is not, and the second looks there.
-    first_round = output.with_name(output.name + ".first-round")
-    if run.start_from is None and (first_epochs := run.epochs // _EPOCHS_PER_FIRST_ROUND_EPOCH) and run.devices == 1:
+    first_round, epochs = output.with_name(output.name + ".first-round"), run.epochs or _EPOCHS
+    if run.start_from is None and (first_epochs := epochs // _EPOCHS_PER_FIRST_ROUND_EPOCH) and run.devices == 1:
         if not first_round.exists():
-            train(FinderSpec(), task, first_round, replace(run, epochs=first_epochs), steps, fingerprint)
-        run = replace(run, epochs=run.epochs - first_epochs, start_from=first_round, seed=run.seed + 1)
-    if run.start_from:
-        task.collage.mistakes = mistakes_of(run.start_from, scenes, (_MISTAKE_SCORE, 1), still=False)
-    train(FinderSpec(), task, output, run, steps, fingerprint)
+            train(first_round, replace(run, epochs=first_epochs))
+        run = replace(run, epochs=epochs - first_epochs, start_from=first_round, seed=run.seed + 1)
+    train(output, run)
     first_round.unlink(missing_ok=True)
 
 
@@ -61,33 +70,31 @@ def mistakes_of(
         raise ModelError(f"{finder} is a classifier; start from a finder")
     mistakes = []
     for index, scene in enumerate(progress(scenes, "Looking for mistakes")):
-        boxes, found = find_boxes(
-            scene.picture, lambda feeds: run_network(earlier.network, feeds).numpy(), scores[0], still
-        )
+        boxes, found = find_boxes(scene.read(), array_runner(earlier.network), scores[0], still)
         wrong = (found <= scores[1]) & ~(overlaps(boxes, np.reshape(scene.boxes, (-1, 4))) > 0.3).any(axis=1)
         mistakes += [(index, box) for box in boxes[wrong]]
     return mistakes
 
 
 class FinderTask(Task):
-    def __init__(self, collage: Collage, held_out: Sequence[Scene]):
-        self.collage, self.held_out = collage, held_out
+    def __init__(self, collage: Collage, held_out: Sequence[Scene], batch_size: int):
+        self.collage, self.held_out, self.batch_size = collage, held_out[:_MOST_VALIDATION_SCENES], batch_size
 
-    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
-        pictures, boxes = zip(*(self.collage.patch(rng) for _ in range(_BATCH)), strict=True)
+    def batch(self, rng: Generator) -> Batch:
+        pictures, boxes = zip(*(self.collage.patch(rng) for _ in range(self.batch_size)), strict=True)
         return finder_feeds(np.stack(pictures)), {"cells": np.stack([cell_targets(of_patch) for of_patch in boxes])}
 
-    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
+    def loss(self, output: Tensor, targets: Tensors) -> Tensor:
         return cell_loss(output.float(), targets["cells"])
 
-    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
+    def validate(self, run: Run) -> Validation:
         found = labelled = proposed = 0
         for scene in self.held_out:
-            boxes, _ = find_boxes(scene.picture, lambda feeds: run(feeds).numpy(), FinderSpec().threshold)
+            boxes, _ = find_boxes(scene.read(), lambda feeds: run(feeds).numpy(), FinderSpec().threshold)
             found += int((overlaps(np.reshape(scene.boxes, (-1, 4)), boxes) >= 0.5).any(axis=1).sum())
             labelled += len(scene.boxes)
             proposed += len(boxes)
-        return f"held-out scenes: {found} of {labelled} signs found, with {proposed - found} other boxes"
+        return Validation(f"held-out scenes: {found} of {labelled} signs found, with {proposed - found} other boxes")
 
 
 def cell_loss(output: Tensor, cells: Tensor) -> Tensor:

@@ -11,6 +11,7 @@ from dhn_training.drawing import glyphs, plates
 from dhn_training.drawing.canvas import Canvas
 from dhn_training.drawing.catalogue import Drawing
 from dhn_training.drawing.other_signs import any_icon, any_word
+from dhn_training.pixels import Pixels
 
 
 def _back_of_a_sign(canvas: Canvas) -> None:
@@ -130,7 +131,7 @@ def drawn_background(rng: Generator, side: int) -> Bytes:
     return picture
 
 
-def background(rng: Generator, side: int, photographs: Sequence[Bytes]) -> Bytes:
+def background(rng: Generator, side: int, photographs: Sequence[Pixels]) -> Bytes:
     """A square from one of the photographs, which must show no sign, or a drawn one."""
     if not photographs or rng.random() < 0.2:
         return drawn_background(rng, side)
@@ -138,5 +139,5 @@ def background(rng: Generator, side: int, photographs: Sequence[Bytes]) -> Bytes
     height, width = photograph.shape[:2]
     cut = int(min(side * np.exp(rng.uniform(-0.4, 1)), height, width))
     x, y = rng.integers(width - cut + 1), rng.integers(height - cut + 1)
-    square = cv2.resize(photograph[y : y + cut, x : x + cut], (side, side), interpolation=cv2.INTER_AREA)
+    square = cv2.resize(photograph[y : y + cut][:, x : x + cut], (side, side), interpolation=cv2.INTER_AREA)
     return cv2.convertScaleAbs(square, alpha=np.exp(rng.uniform(-0.2, 0.8)))

@@ -17,11 +17,12 @@ from dhn_training.drawing.clutter import CLUTTER, background
 from dhn_training.drawing.other_signs import NEAR_MISSES, OTHER_SHAPES
 from dhn_training.drawing.photograph import photograph, repaint, through_a_lens
 from dhn_training.labels import DRAWN_ONLY_LABELS
-from dhn_training.progress import progress
+from dhn_training.pixels import Pixels
 
 DRAWN_TRACK = "drawn"
 _SHARES = {"named": 0.42, OTHER_SIGN: 0.43, NOT_A_SIGN: 0.15}
 _SMALLEST_PLATE_TO_REPAINT = 24
+_MOST_PLATES = 4000
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Studio:
     """What drawings are made with. Everything but the built-in fonts is optional."""
 
     fonts: Sequence[str] = glyphs.TEXT_FONTS
-    backgrounds: Sequence[Bytes] = ()  # photographs without signs
+    backgrounds: Sequence[Pixels] = ()  # photographs without signs
     empty_plates: dict[str, list[SignPicture]] = field(default_factory=dict)
 
     def picture_of(self, drawing: Drawing, label: str, rng: Generator, side: int | None = None) -> SignPicture:
@@ -52,7 +53,8 @@ class Studio:
 
 def empty_plates(real: Sequence[SignPicture]) -> dict[str, list[SignPicture]]:
     """Photographs to paint pictograms into: "no vehicles" is an empty ring, and "yield" upturned an empty warning."""
-    large = [sign for sign in real if min(sign.tight.shape[:2]) >= _SMALLEST_PLATE_TO_REPAINT]
+    plates = [sign for sign in real if sign.label in ("no_vehicles", "yield")][:_MOST_PLATES]
+    large = [sign for sign in plates if min(sign.tight.shape[:2]) >= _SMALLEST_PLATE_TO_REPAINT]
     return {
         "ring": [sign for sign in large if sign.label == "no_vehicles"],
         "triangle": [_upturned(sign) for sign in large if sign.label == "yield"],
@@ -80,7 +82,7 @@ def draw_signs(spec: ClassifierSpec, count: int, studio: Studio, seed: int) -> l
 
     signs = []
     kinds = rng.choice(list(shares), count, p=np.divide(list(shares.values()), sum(shares.values())))
-    for kind in progress(kinds, "Drawing"):
+    for kind in kinds:
         if kind == "named":
             label = named[rng.integers(len(named))]
             signs.append(studio.picture_of(CATALOGUE[label], label, rng))
@@ -107,4 +109,4 @@ def _random_side(rng: Generator) -> int:
 def _upturned(sign: SignPicture) -> SignPicture:
     x1, y1, x2, y2 = sign.box
     height = sign.picture.shape[0]
-    return replace(sign, picture=cv2.flip(sign.picture, 0), box=(x1, height - y2, x2, height - y1))
+    return replace(sign, pixels=cv2.flip(sign.picture, 0), box=(x1, height - y2, x2, height - y1))

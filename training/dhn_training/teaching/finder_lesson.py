@@ -1,7 +1,7 @@
 """Teaching the finder a new shape or colour, while its answers elsewhere are held to the old finder's."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dhn_edge.arrays import Bytes, Feeds, Floats
+from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.boxes import overlaps
 from dhn_edge.detection import SURE_FINDER_SCORE
 from dhn_edge.finder import find_boxes, finder_feeds
@@ -20,7 +20,7 @@ from dhn_training.collage import PATCH, Collage, add_post, cut_out
 from dhn_training.datasets import SignPicture
 from dhn_training.drawing.clutter import drawn_background
 from dhn_training.drawing.plates import regular
-from dhn_training.fitting import RunSettings, Task, fit, run_network
+from dhn_training.fitting import Batch, Run, RunSettings, Task, Tensors, Validation, array_runner, fit, run_network
 from dhn_training.train_finder import cell_loss, cell_targets
 
 _BATCH = 16
@@ -39,7 +39,7 @@ def share_found(finder: Checkpoint, examples: Sequence[SignPicture]) -> float:
             np.multiply(tight.shape[1::-1], rng.uniform(14, 44) / max(tight.shape[:2])), 1
         ).astype(int)
         frame[24 : 24 + height, 24 : 24 + width] = cv2.resize(tight, (width, height), interpolation=cv2.INTER_AREA)
-        boxes, _ = find_boxes(frame, lambda feeds: run_network(finder.network, feeds).numpy(), SURE_FINDER_SCORE)
+        boxes, _ = find_boxes(frame, array_runner(finder.network), SURE_FINDER_SCORE)
         found += bool((overlaps(boxes, np.array([[24, 24, 24 + width, 24 + height]])) > 0.6).any())
     return found / _TRIALS
 
@@ -65,13 +65,13 @@ class _FinderLesson(Task):
     def optimisers(self, network: nn.Module, steps: int) -> list[torch.optim.Optimizer]:
         return [torch.optim.Adam(network.parameters(), 1e-3)]
 
-    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
+    def batch(self, rng: Generator) -> Batch:
         pictures, boxes = zip(*(self._patch(rng) for _ in range(_BATCH)), strict=True)
         feeds = finder_feeds(np.stack(pictures))
         cells = np.stack([cell_targets(of_patch) for of_patch in boxes])
         return feeds, {"cells": cells, "old": run_network(self._teacher, feeds).numpy()}
 
-    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
+    def loss(self, output: Tensor, targets: Tensors) -> Tensor:
         output, cells, old = output.float(), targets["cells"].clone(), targets["old"]
         elsewhere = cells[:, 5] * (1 - cells[:, 0])
         cells[:, 5] -= elsewhere
@@ -80,8 +80,8 @@ class _FinderLesson(Task):
         drift = drift + was_sign * (output[:, 1:] - old[:, 1:]).abs().sum(dim=1)
         return cell_loss(output, cells) + (drift * elsewhere).sum() / _BATCH
 
-    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        return "the finder has had its lesson"
+    def validate(self, run: Run) -> Validation:
+        return Validation("the finder has had its lesson")
 
     def _patch(self, rng: Generator) -> tuple[Bytes, Floats]:
         picture, taken = self._collage.patch(rng)

@@ -2,7 +2,7 @@
 
 import copy
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -12,15 +12,16 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats
+from dhn_edge.operators import network_feeds
 from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec
 from dhn_training.augmentation import random_view
 from dhn_training.checkpoint import Checkpoint
-from dhn_training.classifier_task import LABEL_SMOOTHING, feeds_for, logits_for
+from dhn_training.classifier_task import class_loss, in_batches
 from dhn_training.datasets import SignPicture, labels_of
 from dhn_training.drawing.catalogue import CATALOGUE
 from dhn_training.drawing.drawn_set import Studio, draw_signs
-from dhn_training.fitting import Task, run_network
+from dhn_training.fitting import Batch, Run, Task, Tensors, Validation, run_network
 from dhn_training.labels import CATALOGUE_LABELS
 from dhn_training.networks import build_network, take_weights
 from dhn_training.optimiser import has_fast_bfloat16
@@ -30,12 +31,13 @@ _EXAMPLES_PER_CLASS, _MOST_EXAMPLES = 5, 32  # in a batch
 _LOOK_ALIKE_SHARE = 0.01  # of the drawings, for each new class
 _DRAWINGS_OF_A_NAMED_CLASS = 100
 RATE = 2e-4
+_TAUGHT_LAYERS = 6
 _LOGIT_WEIGHT = 0.5
 _GRAFTED_SHARE = 0.4
 
 
-def widened(base: Checkpoint, examples: Sequence[SignPicture]) -> tuple[ClassifierSpec, nn.Module]:
-    """The base model with an output for each new class. Old class ids stay as they are."""
+def widened(base: Checkpoint, examples: Sequence[SignPicture]) -> Checkpoint:
+    """The base model, and its expert, with an output for each new class. Old class ids stay as they are."""
     old = base.spec
     assert isinstance(old, ClassifierSpec)
     labels = old.labels + tuple(label for label in labels_of(examples) if label not in old.labels)
@@ -43,7 +45,7 @@ def widened(base: Checkpoint, examples: Sequence[SignPicture]) -> tuple[Classifi
     spec = replace(old, labels=labels, rejects=tuple(name for name in (OTHER_SIGN, NOT_A_SIGN) if name in wanted))
     network = build_network(spec)
     take_weights(network, spec, base.network, old)
-    return spec, network.eval()
+    return replace(base, spec=spec, network=network.eval(), expert=base.expert and widened(base.expert, examples))
 
 
 def rehearsal_drawings(base: Checkpoint, examples: Sequence[SignPicture], count: int, seed: int) -> list[SignPicture]:
@@ -76,7 +78,8 @@ def _features(model: Checkpoint, signs: Sequence[SignPicture]) -> Floats:
     assert isinstance(model.spec, ClassifierSpec)
     trunk = copy.deepcopy(model.network)
     trunk.head = nn.Sequential(*list(trunk.get_submodule("head").children())[:-3], nn.Flatten())
-    return logits_for([sign.tight for sign in signs], model.spec, lambda feeds: run_network(trunk, feeds))
+    feeds = (network_feeds([sign.tight for sign in batch], model.spec.operators) for batch in in_batches(signs))
+    return torch.cat([run_network(trunk, batch) for batch in feeds]).numpy()
 
 
 def _grafted(drawing: SignPicture, example: SignPicture, rng: Generator) -> SignPicture:
@@ -90,7 +93,7 @@ def _grafted(drawing: SignPicture, example: SignPicture, rng: Generator) -> Sign
     down, across = np.ogrid[-1 : 1 : real.shape[0] * 1j, -1 : 1 : real.shape[1] * 1j]
     middle = np.clip((rng.uniform(0.65, 0.95) - np.hypot(down - 0.08, across)) * 8, 0, 1)[..., None]
     picture = np.clip(real + middle * (drawn - real), 0, 255).astype(np.uint8)
-    return replace(drawing, picture=picture, box=(0, 0, picture.shape[1], picture.shape[0]))
+    return replace(drawing, pixels=picture, box=(0, 0, picture.shape[1], picture.shape[0]))
 
 
 def _boxed_loosely(example: SignPicture, rng: Generator) -> SignPicture:
@@ -128,19 +131,21 @@ class Lesson(Task):
     def optimisers(self, network: nn.Module, steps: int) -> list[torch.optim.Optimizer]:
         # The first layers know what photographs look like, and no rehearsal on drawings can keep that for them.
         network.requires_grad_(False)
-        *hidden, last = network.get_submodule("head").requires_grad_(True).children()
+        *hidden, last = nn.Sequential(*list(network.get_submodule("head").children())[-_TAUGHT_LAYERS:]).requires_grad_(
+            True
+        )
         return [
             torch.optim.Adam([weight for layer in hidden for weight in layer.parameters()], self._rate),
             torch.optim.Adam(last.parameters(), 5 * self._rate),
         ]
 
-    def batch(self, rng: Generator) -> tuple[Feeds, Feeds]:
+    def batch(self, rng: Generator) -> Batch:
         examples = [self._examples[index] for index in rng.choice(len(self._examples), self._shown, p=self._chances)]
         examples = [_boxed_loosely(example, rng) for example in examples]
         drawings = [self._drawings[index] for index in rng.integers(len(self._drawings), size=_BATCH - self._shown)]
         for index in range(int(_GRAFTED_SHARE * len(drawings))):
             drawings[index] = _grafted(drawings[index], self._examples[int(rng.integers(len(self._examples)))], rng)
-        feeds = feeds_for([random_view(sign, rng) for sign in examples + drawings], self._spec)
+        feeds = network_feeds([random_view(sign, rng) for sign in examples + drawings], self._spec.operators)
         with torch.autocast("cpu", enabled=has_fast_bfloat16()):
             answers = run_network(self._teacher, {name: feed[self._shown :] for name, feed in feeds.items()}).numpy()
         # Label smoothing puts every class that does not apply at one level, which is where the new ones belong.
@@ -151,12 +156,12 @@ class Lesson(Task):
             "logits": logits,
         }
 
-    def loss(self, output: Tensor, targets: dict[str, Tensor]) -> Tensor:
+    def loss(self, output: Tensor, targets: Tensors) -> Tensor:
         shown, rehearsed, logits = output[: self._shown].float(), output[self._shown :].float(), targets["logits"]
-        learning = functional.cross_entropy(shown, targets["classes"], label_smoothing=LABEL_SMOOTHING, reduction="sum")
+        learning = class_loss(shown, targets["classes"]) * self._shown
         keeping = functional.cross_entropy(rehearsed, logits.softmax(dim=1), reduction="sum")
         drift = (rehearsed - logits)[:, self._old_outputs].var(dim=1).sum()
         return (learning + keeping + _LOGIT_WEIGHT * drift) / _BATCH
 
-    def validate(self, run: Callable[[Feeds], Tensor]) -> str:
-        return "the classifier has had its lesson"
+    def validate(self, run: Run) -> Validation:
+        return Validation(f"the {self._spec.role} has had its lesson")

@@ -16,7 +16,7 @@ from dhn_training.calibration import fit_temperature
 from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.datasets import SignPicture, split_by_track
 from dhn_training.fitting import RunSettings, fit
-from dhn_training.models import OpenClassifier
+from dhn_training.models import reader_of
 from dhn_training.teaching import assessment
 from dhn_training.teaching.finder_lesson import share_found, teach_finder
 from dhn_training.teaching.lesson import RATE, Lesson, drawings_of_named_classes, rehearsal_drawings, widened
@@ -24,6 +24,7 @@ from dhn_training.teaching.lesson import RATE, Lesson, drawings_of_named_classes
 _REHEARSAL_DRAWINGS = 9000
 _TEST_DRAWINGS = 2500
 _SECOND_ROUND_SHARE = 0.4
+_EXPERT_SHARE_OF_STEPS = 0.5
 # Pasting is harsh: real crops of shapes that the finder knows well are found about two times in three.
 _FOUND_OFTEN_ENOUGH = 0.5
 
@@ -57,8 +58,12 @@ def teach_classifier(
 ) -> Taught:
     if not isinstance(base.spec, ClassifierSpec):
         raise ModelError("the model to start from is a finder; pass a classifier's checkpoint")
+    if base.spec.operators.recipe == "paper":
+        raise ModelError("the model to start from is of the paper recipe; teach an edge model, or use `dhn-train fit`")
     torch.manual_seed(options.seed)
-    spec, network = widened(base, examples)
+    student = widened(base, examples)
+    spec = student.spec
+    assert isinstance(spec, ClassifierSpec)
     new_labels = spec.labels[len(base.spec.labels) :]
     for label in new_labels:
         say(f"New class {spec.labels.index(label)}: {label}")
@@ -66,40 +71,44 @@ def teach_classifier(
     rehearsed, tested = drawings[:-_TEST_DRAWINGS], _as_hard_views(drawings[-_TEST_DRAWINGS:])
     drawn_examples = drawings_of_named_classes(new_labels, options.seed)
 
-    def learn(shown: list[SignPicture], steps: int, rate: float) -> Lesson:
-        lesson = Lesson(spec, base, shown + drawn_examples, rehearsed, rate)
-        fit(network, lesson, RunSettings(1, max(steps, 1), options.seed + steps))
-        return lesson
+    def learn(
+        student: Checkpoint, teacher: Checkpoint, shown: list[SignPicture], steps: int, rate: float
+    ) -> Checkpoint:
+        assert isinstance(student.spec, ClassifierSpec)
+        lesson = Lesson(student.spec, teacher, shown + drawn_examples, rehearsed, rate)
+        fit(student.network, lesson, RunSettings(1, max(steps, 1), options.seed + steps))
+        if student.expert and teacher.expert:
+            expert = learn(student.expert, teacher.expert, shown, int(steps * _EXPERT_SHARE_OF_STEPS), rate)
+            student = replace(student, expert=expert)
+        return replace(student, ranges=ranges_on_task(student.network, lesson, seed=0))
 
     # Examples are too few to waste. Some are held back to judge the first round by, and then learnt in a second.
-    learnt, held_out = split_by_track(examples, fewest_tracks=2)
+    learnt, held_out = split_by_track(examples, fewest_tracks=2, fewest_pictures=2)
     second_steps = int(options.steps * _SECOND_ROUND_SHARE) if held_out else 0
-    lesson = learn(learnt, options.steps - second_steps, options.rate)
-    old, new = (OpenClassifier.of(*model) for model in ((base.spec, base.network), (spec, network)))
+    student = learn(student, base, learnt, options.steps - second_steps, options.rate)
+    old, new = reader_of(base), reader_of(student)
     on_examples = assessment.changes_on_examples(old, new, held_out) if held_out else {}
     # Drawings may show that the model has become overconfident; they cannot vouch for more confidence, or for a bound.
     before = base.spec.calibration
     nameable = [sign for sign in (*held_out, *drawings[-_TEST_DRAWINGS:]) if sign.label in spec.labels]
     temperature = max(before.temperature, fit_temperature(new, nameable) if nameable else 0)
     if held_out:
-        lesson = learn(examples, second_steps, options.rate * 0.6)
+        student = learn(student, base, examples, second_steps, options.rate * 0.6)
 
-    spec = replace(spec, calibration=Calibration(temperature, before.threshold))
-    on_drawings = assessment.changes_on_drawings(old, OpenClassifier.of(spec, network), tested)
+    student = replace(student, spec=replace(spec, calibration=Calibration(temperature, before.threshold)))
+    on_drawings = assessment.changes_on_drawings(old, reader_of(student), tested)
     on_old_examples = [change for name, change in on_examples.items() if name in base.spec.labels]
     _report(examples, held_out, list(on_examples.values()), bool(on_old_examples), on_drawings, say)
     say(
         f"Recalibrated to a temperature of {temperature:.2f}; `dhn-train calibrate` on real signs gives an error bound."
     )
-    checkpoint = replace(base, spec=spec, network=network, ranges=ranges_on_task(network, lesson, seed=0))
-    return Taught(checkpoint, on_drawings, assessment.regressions(on_drawings, on_old_examples))
+    return Taught(student, on_drawings, assessment.regressions(on_drawings, on_old_examples))
 
 
 def _as_hard_views(drawings: Sequence[SignPicture]) -> list[SignPicture]:
     views = map(partial(random_view, rng=np.random.default_rng(0)), drawings)
     return [
-        replace(sign, picture=view, box=(0, 0, len(view), len(view)))
-        for sign, view in zip(drawings, views, strict=True)
+        replace(sign, pixels=view, box=(0, 0, len(view), len(view))) for sign, view in zip(drawings, views, strict=True)
     ]
 
 

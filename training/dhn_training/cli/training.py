@@ -1,0 +1,136 @@
+"""`dhn-train fit`, `finder` and `teach`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dhn_edge.errors import InputError
+from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
+from dhn_edge.operators import Recipe
+from dhn_edge.operators.paper import Configuration
+from dhn_edge.spec import Regime
+from dhn_training.cli.options import Crops, Seed, resolve
+
+Output = Annotated[Path, typer.Option("--output", "-o", help="The checkpoint to write.")]
+Epochs = Annotated[int | None, typer.Option(min=1, help="Passes over the data. The default suits its amount.")]
+Start = Annotated[Path | None, typer.Option("--from", help="A checkpoint to start from, or the word `bundled`.")]
+Devices = Annotated[int, typer.Option(min=1, help="GPUs to train on; with no GPU, processes.")]
+Workers = Annotated[int, typer.Option(min=0, help="Processes that prepare batches. A GPU needs several.")]
+BatchSize = Annotated[
+    int | None, typer.Option(min=2, help="Pictures in each update. A GPU does best with several times the default.")
+]
+
+
+def fit(
+    data: Crops,
+    output: Output = Path("model.ckpt"),
+    recipe: Annotated[Recipe, typer.Option(help="edge-unweighted and edge-rgb are ablations.")] = "edge",
+    shots: Annotated[int | None, typer.Option(min=1, help="Use only this many pictures of each class.")] = None,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+    start: Start = None,
+    drawn: Annotated[
+        bool | None, typer.Option(help="Add drawn signs and clutter. Default: yes, unless --shots.")
+    ] = None,
+    drawings: Annotated[
+        int | None, typer.Option(min=1, help="How many to draw. Default: four for each picture.")
+    ] = None,
+    scenes: Annotated[Path | None, typer.Option(help="Labelled road scenes, as backgrounds for the drawings.")] = None,
+    fonts: Annotated[list[Path] | None, typer.Option(help="More fonts for the drawings: a file or a folder.")] = None,
+    expert: Annotated[bool, typer.Option("--expert", help="Also train a larger network, for doubtful crops.")] = False,
+    configuration: Annotated[Configuration | None, typer.Option(help="Paper recipe. Default: rgConf+LBP.")] = None,
+    regime: Annotated[Regime | None, typer.Option(help="Paper recipe. Default: supervised.")] = None,
+    clustered: Annotated[bool, typer.Option("--clustered", help="Paper recipe: learn its seven clusters.")] = False,
+    vae_size: Annotated[int | None, typer.Option(help="Paper recipe: the VAE's crop size. Default: 128.")] = None,
+    width: Annotated[float | None, typer.Option(min=0, help="Paper recipe: scales the channels. Default: 1.")] = None,
+    devices: Devices = 1,
+    workers: Workers = 0,
+    batch: BatchSize = None,
+) -> None:
+    """Train a classifier. If it is interrupted, the same command resumes it."""
+    for_paper = {
+        "configuration": configuration,
+        "regime": regime,
+        "clustered": clustered,
+        "vae_size": vae_size,
+        "width": width,
+    }
+    for_edge = {
+        "drawn": drawn,
+        "drawings": drawings,
+        "scenes": scenes,
+        "fonts": fonts,
+        "expert": expert,
+        "batch": batch,
+    }
+    if stray := [name for name, given in (for_edge if recipe == "paper" else for_paper).items() if given]:
+        raise InputError(
+            f"--{stray[0].replace('_', '-')} does not apply to the {recipe} recipe; drop it, or change --recipe"
+        )
+    check_writable(output)
+
+    from dhn_training.datasets import labels_of
+    from dhn_training.layouts import read_signs
+    from dhn_training.paper.training import PaperData, System, train_system
+    from dhn_training.run import RunOptions
+    from dhn_training.train_classifier import ClassifierOptions, calibrate_result, train_classifier
+
+    run = RunOptions(epochs, seed, start and resolve(start, "classifier.ckpt"), devices, workers, batch)
+    signs = read_signs(data)
+    if len(labels_of(signs)) < 2:
+        raise InputError(f"{data} holds one class; a classifier needs pictures of two or more")
+    if recipe == "paper":
+        system = System(shots=shots, **{name: given for name, given in for_paper.items() if given})  # type: ignore[arg-type]
+        paper_data = PaperData(signs)
+        if train_system(system, paper_data, output, run):
+            calibrate_result(output, paper_data.parts["validation"])
+        return
+    with_drawings = bool(drawings or not shots) if drawn is None else drawn
+    options = ClassifierOptions(recipe, shots, drawings if with_drawings else 0, scenes, tuple(fonts or ()), expert)
+    train_classifier(signs, output, options, run)
+
+
+def finder(
+    data: Annotated[Path, typer.Argument(metavar="SCENES", help="Road scenes with GTSDB, YOLO or COCO boxes.")],
+    output: Output = Path("finder.ckpt"),
+    signs: Annotated[Path | None, typer.Option(help="Crops, as for `fit`, to paste into the scenes.")] = None,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+    start: Start = None,
+    devices: Devices = 1,
+    workers: Workers = 0,
+    batch: BatchSize = None,
+) -> None:
+    """Train a finder. If it is interrupted, the same command resumes it."""
+    from dhn_training.layouts import read_scenes, read_signs
+    from dhn_training.run import RunOptions
+    from dhn_training.train_finder import train_finder
+
+    check_writable(output)
+    run = RunOptions(epochs, seed, start and resolve(start, "finder.ckpt"), devices, workers, batch)
+    train_finder(read_scenes(data), output, read_signs(signs) if signs else [], run)
+
+
+def teach(
+    examples: Annotated[Path, typer.Argument(help="A review store, or a folder that holds a folder for each class.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Its .ckpt and its .onnx are written.")] = Path(
+        "taught.onnx"
+    ),
+    start: Annotated[Path, typer.Option("--from", help="The checkpoint to teach.")] = Path("bundled"),
+    steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 250,
+    seed: Seed = 0,
+) -> None:
+    """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""
+    from dhn_export.cli import export
+    from dhn_training.layouts import read_signs
+    from dhn_training.teaching import teach as teaching
+
+    start, checkpoint = resolve(start, "classifier.ckpt"), output.with_suffix(".ckpt")
+    check_writable(checkpoint)
+    refuse_to_overwrite(checkpoint, [start])
+    taught = teaching.teach(read_signs(examples), start, teaching.TeachOptions(steps, seed), print)
+    with replacing(checkpoint) as scratch:
+        taught.save(scratch)
+        export(scratch, output.with_suffix(".onnx"))
+    print(checkpoint)
