@@ -1,7 +1,6 @@
 """Reads single signs."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ from dhn_edge.backends import Backend, ModelPath, Network
 from dhn_edge.errors import InputError
 from dhn_edge.images import ColorOrder, Picture, to_bgr
 from dhn_edge.quality import Quality
-from dhn_edge.reading import Evidence, read
+from dhn_edge.reading import Evidence, Reader, Stage
 from dhn_edge.results import Prediction
 from dhn_edge.spec import ClassifierSpec
 from dhn_edge.verdict import Judge
 
-_PICTURES_IN_MEMORY = 64
 _LEAST_VISIBLE_SHARE = 0.8
 _LEAST_ASPECT_AT_AN_EDGE = 0.72
 _INVALID = Quality().with_fault(reasons.INVALID_BOX)
@@ -41,6 +39,9 @@ class Classifier:
     ):
         self.network = Network(ClassifierSpec, model, backend, threads)
         self.judge = Judge(self.network.spec, min_confidence)
+        self._expert = self.network.part(ClassifierSpec, "expert")
+        expert = Stage(self._expert.spec, self._expert.run) if self._expert else None
+        self.reader = Reader(self.judge, Stage(self.network.spec, self.network.run), expert)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -54,29 +55,23 @@ class Classifier:
 
     def classify(self, image: Picture, color: ColorOrder = "bgr") -> Prediction:
         """Read one sign, cut tight or with a margin."""
-        return self._predict(self.read([to_bgr(image, color)]))[0]
+        return self.reader.read([to_bgr(image, color)]).judged_by(self.judge)[0]
 
     def classify_batch(self, images: Iterable[Picture], color: ColorOrder = "bgr") -> list[Prediction]:
         """Read pictures of any sizes. One prediction each, in order."""
         one_array = isinstance(images, np.ndarray) and images.ndim == 3 and images.shape[2] in (1, 3, 4)
         if one_array or isinstance(images, str) or not isinstance(images, Iterable):
             raise InputError("classify_batch takes a list of pictures; for one picture, call classify")
-        predictions, remaining = [], iter(images)
-        while pictures := [to_bgr(image, color) for image in islice(remaining, _PICTURES_IN_MEMORY)]:
-            predictions += self._predict(self.read(pictures))
-        return predictions
+        return self.reader.read_lazily(to_bgr(image, color) for image in images).judged_by(self.judge)
 
     def classify_boxes(self, frame: Picture, boxes: ArrayLike, color: ColorOrder = "bgr") -> list[Prediction]:
         """Read the signs in tight boxes (x1, y1, x2, y2) of one frame. A box that holds no pixels is flagged."""
-        return self._predict(self.read_boxes(to_bgr(frame, color), _as_boxes(boxes)))
-
-    def read(self, pictures: Sequence[Bytes]) -> Evidence:
-        return read(pictures, self.judge, self.network.run)
+        return self.read_boxes(to_bgr(frame, color), _as_boxes(boxes)).judged_by(self.judge)
 
     def read_boxes(self, frame: Bytes, boxes: Floats) -> Evidence:
         cuts = [_cut(frame, box) for box in boxes.tolist()]
         valid = [index for index, (picture, _) in enumerate(cuts) if picture.size]
-        found = self.read([cuts[index][0] for index in valid])
+        found = self.reader.read([cuts[index][0] for index in valid])
         logits = np.zeros((len(cuts), found.logits.shape[1]), np.float32)
         logits[valid] = found.logits
         qualities = [_INVALID] * len(cuts)
@@ -86,15 +81,14 @@ class Classifier:
 
     def close(self) -> None:
         self.network.close()
+        if self._expert:
+            self._expert.close()
 
     def __enter__(self) -> "Classifier":
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-    def _predict(self, evidence: Evidence) -> list[Prediction]:
-        return self.judge.predictions(evidence.logits, evidence.qualities)
 
 
 def _as_boxes(boxes: Any) -> Floats:

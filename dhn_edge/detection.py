@@ -27,6 +27,7 @@ class Sighting:
     box: Box
     score: float  # the finder's
     logits: Floats
+    chances: Floats
     quality: Quality
     prediction: Prediction
 
@@ -45,14 +46,13 @@ def sight_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifie
         return []
     judge, evidence = classifier.judge, classifier.read_boxes(frame, boxes)
     inside = np.rint(np.clip(boxes, 0, frame.shape[1::-1] * 2)).astype(int).tolist()
-    predictions = judge.predictions(evidence.logits, evidence.qualities)
-    found = zip(inside, scores.tolist(), evidence.logits, evidence.qualities, predictions, strict=True)
+    chances = judge.chances(evidence.logits)
+    predictions = judge.predictions(chances, evidence.qualities)
+    found = zip(inside, scores.tolist(), evidence.logits, chances, evidence.qualities, predictions, strict=True)
     sightings = [
-        Sighting((x1, y1, x2, y2), score, logits, quality, prediction)
-        for ((x1, y1, x2, y2), score, logits, quality, prediction), chances in zip(
-            found, judge.chances(evidence.logits), strict=True
-        )
-        if x1 < x2 and y1 < y2 and judge.chance_of(NOT_A_SIGN, chances) < _SURELY_NOT_A_SIGN
+        Sighting((x1, y1, x2, y2), score, logits, own_chances, quality, prediction)
+        for (x1, y1, x2, y2), score, logits, own_chances, quality, prediction in found
+        if x1 < x2 and y1 < y2 and judge.chance_of(NOT_A_SIGN, own_chances) < _SURELY_NOT_A_SIGN
     ]
     return _without_parts(sightings) if len(sightings) > 1 else sightings
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.errors import InputError
@@ -78,7 +78,9 @@ def check_size(width: int, height: int) -> None:
 
 def _pil_to_bgr(image: Image.Image) -> Bytes:
     check_size(*image.size)
-    image = ImageOps.exif_transpose(image)
+    image.load()  # a TIFF is turned as it loads, and a PNG's orientation may follow its pixels
+    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # 16-bit grey, which PIL's own conversion clips to white
         return _array_to_bgr(np.asarray(image).astype(np.uint16), "rgb")
     if image.mode == "F":

@@ -5,19 +5,21 @@ import io
 import json
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
-import onnx
 from google.protobuf.message import DecodeError
 
+from dhn_edge import half_weights
 from dhn_edge.arrays import Feeds, Floats
 from dhn_edge.errors import ModelError
+from dhn_edge.protos import ModelProto
 from dhn_edge.spec import Spec, spec_from_json, spec_to_json
 
 Precision = Literal["fp32", "fp16", "int8"]
+Part = Literal["expert", "finder"]
 TensorRanges = dict[str, tuple[float, float]]
 
 BUNDLED = Path(__file__).parent / "models"
@@ -32,7 +34,8 @@ class Description:
     ranges: TensorRanges  # of the activations; empty unless export found that int8 keeps the answers
     probe_feeds: Feeds
     probe_output: Floats
-    finder: bytes = b""  # the ONNX file of a finder that was taught with this classifier, so that they stay together
+    # The ONNX files of a classifier's expert, and of a finder that was taught with it, so that they stay together.
+    parts: dict[Part, bytes] = field(default_factory=dict)
 
     def to_fields(self) -> dict[str, str]:
         probes = io.BytesIO()
@@ -42,8 +45,7 @@ class Description:
             "dhn.precision": self.precision,
             "dhn.ranges": json.dumps(self.ranges),
             "dhn.probes": base64.b64encode(probes.getvalue()).decode(),
-            "dhn.finder": base64.b64encode(self.finder).decode(),
-        }
+        } | {f"dhn.{name}": base64.b64encode(content).decode() for name, content in self.parts.items()}
 
     @staticmethod
     def from_fields(fields: dict[str, str], origin: Path) -> "Description":
@@ -55,8 +57,10 @@ class Description:
             output, precision = probes.pop("output"), fields["dhn.precision"]
             if precision not in ("fp32", "fp16", "int8"):
                 raise ValueError(f"unknown precision {precision!r}")
-            ranges, finder = json.loads(fields["dhn.ranges"]), base64.b64decode(fields["dhn.finder"])
-            return Description(spec, precision, ranges, probes, output, finder)  # type: ignore[arg-type]
+            parts = {
+                name: base64.b64decode(fields[f"dhn.{name}"]) for name in get_args(Part) if f"dhn.{name}" in fields
+            }
+            return Description(spec, precision, json.loads(fields["dhn.ranges"]), probes, output, parts)  # type: ignore[arg-type]
         except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
             raise ModelError(
                 f"{origin} has a damaged description ({error}); export it again with dhn-export"
@@ -67,12 +71,14 @@ class Description:
 class OnnxModel:
     path: Path
     description: Description
-    graph: onnx.ModelProto
+    graph: ModelProto
 
     def to_bytes(self) -> bytes:
-        described = onnx.ModelProto()
+        described = ModelProto()
         described.CopyFrom(self.graph)
-        onnx.helper.set_model_props(described, self.description.to_fields())
+        half_weights.pack(described.graph)
+        for key, value in self.description.to_fields().items():
+            described.metadata_props.add(key=key, value=value)
         return described.SerializeToString()
 
 
@@ -108,11 +114,14 @@ def read_model(location: str | os.PathLike[str]) -> OnnxModel | EngineModel:
 
 def parse_onnx(content: bytes, path: Path) -> OnnxModel:
     try:
-        graph = onnx.load_model_from_string(content)
+        graph = ModelProto.FromString(content)
     except DecodeError as error:
         raise ModelError(f"{path} is not a readable ONNX model; pass a whole file that dhn-export wrote") from error
-    fields = {field.key: field.value for field in graph.metadata_props}
-    return OnnxModel(path, Description.from_fields(fields, path), graph)
+    fields = {entry.key: entry.value for entry in graph.metadata_props}
+    description = Description.from_fields(fields, path)
+    del graph.metadata_props[:]
+    half_weights.unpack(graph.graph)
+    return OnnxModel(path, description, graph)
 
 
 def _read_engine(path: Path) -> EngineModel:

@@ -45,9 +45,8 @@ class Pipeline:
         review_options: ReviewOptions | None = None,
     ):
         self.classifier = Classifier(model, backend, threads, min_confidence=min_confidence)
-        if finder is None and self.classifier.network.brings_a_finder:
-            finder = model
-        self.finder = Network(FinderSpec, finder, backend, threads)
+        own_finder = self.classifier.network.part(FinderSpec, "finder") if finder is None else None
+        self.finder = own_finder or Network(FinderSpec, finder, backend, threads)
         options = review_options or ReviewOptions()
         self._review = None if review_dir is None else ReviewWriter(review_dir, options, self.classifier)
         self._forget_tracks()
@@ -58,7 +57,7 @@ class Pipeline:
         return "+".join(dict.fromkeys((self.finder.backend, self.classifier.backend)))
 
     def detect(self, frame: Picture, color: ColorOrder = "bgr") -> list[Sign]:
-        """The signs in one still picture. It is searched at full size, and nothing is remembered."""
+        """The signs in one still picture. Small signs get a closer search, and nothing is remembered."""
         sightings = sight_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
         return [Sign(seen.box, seen.prediction) for seen in sightings if seen.stands_alone]
 

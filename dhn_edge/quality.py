@@ -11,7 +11,7 @@ import numpy as np
 
 from dhn_edge import reasons
 from dhn_edge.arrays import Floats
-from dhn_edge.operators import OperatorMaps
+from dhn_edge.operators.edge import EdgeMaps
 
 _SMALLEST_SIDE = 12
 _SMALL_SIDE = 20
@@ -34,7 +34,7 @@ class Quality:
 SOUND = Quality()
 
 
-def assess(maps: OperatorMaps, sides: list[int], doubted: list[bool]) -> list[Quality]:
+def assess(maps: EdgeMaps, sides: list[int], doubted: list[bool]) -> list[Quality]:
     """`sides` are the shorter sides of the pictures before resizing. Doubts are looked for only where `doubted`."""
     tints = np.maximum.reduce(np.abs(maps.rg).reshape(len(sides), -1), axis=1).tolist()
     measures = zip(sides, maps.contrast.tolist(), maps.noise.tolist(), tints, doubted, strict=True)
@@ -49,15 +49,15 @@ def assess(maps: OperatorMaps, sides: list[int], doubted: list[bool]) -> list[Qu
     ]
 
 
-def _inspect(maps: OperatorMaps, index: int, side: int, tint: float) -> Quality:
-    crop, noise, contrast = maps.crops[index], float(maps.noise[index]), float(maps.contrast[index])
-    rim = len(crop) // 5
-    middle = cv2.cvtColor(crop[rim:-rim, rim:-rim], cv2.COLOR_BGR2GRAY)
+def _inspect(maps: EdgeMaps, index: int, side: int, tint: float) -> Quality:
+    grey, noise, contrast = maps.grey[index], float(maps.noise[index]), float(maps.contrast[index])
+    rim = len(grey) // 5
+    middle = grey[rim:-rim, rim:-rim]
     highlight = cv2.minMaxLoc(middle)[1]
-    clipped = cv2.countNonZero(cv2.inRange(middle, 250, 255)) / middle.size
+    clipped = cv2.countNonZero(cv2.inRange(middle, 249.5, 256)) / middle.size
     flat = contrast < _LEAST_CONTRAST
     only_noise = not flat and contrast < _LEAST_CONTRAST_OVER_NOISE * noise
-    sharpness = 1.0 if flat or side < _SMALL_SIDE else _sharpness(middle.astype(np.float32))
+    sharpness = 1.0 if flat or side < _SMALL_SIDE else _sharpness(middle)
     findings = {  # (doubt, fault)
         reasons.TOO_DARK: (highlight < 32, highlight < 6 or (highlight < 32 and (flat or only_noise))),
         reasons.OVEREXPOSED: (clipped > 0.45, clipped > 0.97),

@@ -1,22 +1,26 @@
-"""From pictures of signs to the network's evidence. Calibration and evaluation read through this code too."""
+"""From pictures of signs to the networks' evidence. Calibration and evaluation read through this code too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Feeds, Floats
 from dhn_edge.crops import resize_crops
-from dhn_edge.operators import apply_operators, network_feeds
+from dhn_edge.operators import CHUNK, OperatorSettings, edge, network_feeds
 from dhn_edge.quality import Quality, assess
+from dhn_edge.results import Prediction
 from dhn_edge.spec import ClassifierSpec
 from dhn_edge.verdict import Judge
 
-# Small enough that the operators' planes stay in the processor's cache.
-_CHUNK = 32
+# The quality limits hold for these maps, so every recipe's crops are judged on them.
+_STANDARD = OperatorSettings()
 # A crop whose best output leads the next by less than this, in logits, is looked at again.
 _CLEAR_LEAD = 3.0
+_EXPERT_WEIGHT = 0.75
+_PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1
 # Any ring is surely this one once blur has wiped its middle, so its picture is always inspected.
 _EMPTY_RING = "no_vehicles"
@@ -27,38 +31,64 @@ class Evidence:
     logits: Floats  # (N, outputs), before calibration
     qualities: list[Quality]
 
-
-def read(pictures: Sequence[Bytes], judge: Judge, run: Callable[[Feeds], Floats]) -> Evidence:
-    spec, safe_lead = judge.spec, judge.safe_lead
-    logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
-    qualities: list[Quality] = []
-    unclear: list[int] = []
-    for start in range(0, len(pictures), _CHUNK):
-        chunk = pictures[start : start + _CHUNK]
-        maps = apply_operators(resize_crops(chunk, spec.operators.crop_size), spec.operators)
-        first = run(network_feeds(maps, spec.operators))
-        doubted = []
-        for index, row in enumerate(first.tolist(), start):  # for so few numbers, lists beat NumPy's cost for each call
-            runner_up, best = sorted(row)[-2:]
-            answer = row.index(best)
-            doubted.append(
-                best - runner_up < safe_lead or answer >= len(spec.labels) or spec.labels[answer] == _EMPTY_RING
-            )
-            if best - runner_up < _CLEAR_LEAD:
-                unclear.append(index)
-        qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
-        logits[start : start + _CHUNK] = first
-    for start in range(0, len(unclear), _CHUNK):
-        again = unclear[start : start + _CHUNK]
-        logits[again] = (logits[again] + _second_look([pictures[index] for index in again], spec, run)) / 2
-    return Evidence(logits, qualities)
+    def judged_by(self, judge: Judge) -> list[Prediction]:
+        return judge.predictions(judge.chances(self.logits), self.qualities)
 
 
-def _second_look(pictures: list[Bytes], spec: ClassifierSpec, run: Callable[[Feeds], Floats]) -> Floats:
-    """The surer of a closer view, which suits a wide margin, and a wider one, which suits a box that is too tight."""
-    views = resize_crops([view for picture in pictures for view in _other_views(picture)], spec.operators.crop_size)
-    pairs = run(network_feeds(apply_operators(views, spec.operators), spec.operators)).reshape(len(pictures), 2, -1)
-    return pairs[np.arange(len(pictures)), pairs.max(axis=2).argmax(axis=1)]
+@dataclass(frozen=True)
+class Stage:
+    spec: ClassifierSpec
+    run: Callable[[Feeds], Floats]
+
+    def look(self, pictures: Sequence[Bytes]) -> Floats:
+        return self.run(network_feeds(pictures, self.spec.operators))
+
+
+class Reader:
+    def __init__(self, judge: Judge, first: Stage, expert: Stage | None = None):
+        self.judge, self.spec, self.first, self.expert = judge, judge.spec, first, expert
+        self._takes_standard_maps = first.spec.operators == _STANDARD
+
+    def read(self, pictures: Sequence[Bytes]) -> Evidence:
+        spec, safe_lead = self.spec, self.judge.safe_lead
+        logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
+        qualities: list[Quality] = []
+        unclear: list[int] = []
+        for start in range(0, len(pictures), CHUNK):
+            chunk = pictures[start : start + CHUNK]
+            maps = edge.maps_of(resize_crops(chunk, _STANDARD.crop_size))
+            first = self.first.run(maps.feeds) if self._takes_standard_maps else self.first.look(chunk)
+            doubted = []
+            for index, row in enumerate(first.tolist(), start):  # for so few numbers, lists beat NumPy
+                runner_up, best = sorted(row)[-2:]
+                answer = row.index(best)
+                doubted.append(
+                    best - runner_up < safe_lead or answer >= len(spec.labels) or spec.labels[answer] == _EMPTY_RING
+                )
+                if best - runner_up < _CLEAR_LEAD:
+                    unclear.append(index)
+            qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
+            logits[start : start + CHUNK] = first
+        if spec.operators.recipe != "paper":  # its systems answer as published
+            for start in range(0, len(unclear), CHUNK):
+                again = unclear[start : start + CHUNK]
+                logits[again] = self._reconsider([pictures[index] for index in again], logits[again])
+        return Evidence(logits, qualities)
+
+    def read_lazily(self, pictures: Iterable[Bytes]) -> Evidence:
+        """As `read`, with only a few of the pictures in memory at a time."""
+        remaining = iter(pictures)
+        parts = list(map(self.read, iter(lambda: list(islice(remaining, _PICTURES_IN_MEMORY)), []))) or [self.read([])]
+        qualities = [quality for part in parts for quality in part.qualities]
+        return Evidence(np.concatenate([part.logits for part in parts]), qualities)
+
+    def _reconsider(self, pictures: list[Bytes], logits: Floats) -> Floats:
+        if self.expert:
+            return logits + _EXPERT_WEIGHT * (self.expert.look(pictures) - logits)
+        # The surer of a closer view, which suits a wide margin, and a wider one, which suits a box that is too tight.
+        views = [view for picture in pictures for view in _other_views(picture)]
+        pairs = self.first.look(views).reshape(len(pictures), 2, -1)
+        return (logits + pairs[np.arange(len(pictures)), pairs.max(axis=2).argmax(axis=1)]) / 2
 
 
 def _other_views(picture: Bytes) -> tuple[Bytes, Bytes]:

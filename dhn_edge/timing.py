@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
+from dhn_edge.arrays import Feeds
 from dhn_edge.backends.onnx_runtime import OnnxRunner
+from dhn_edge.protos import ModelProto, NodeProto, TensorProto, make_model, make_node
+
+Name = TypeVar("Name")
 
 _TURN = 0.05  # seconds
 
@@ -15,14 +19,14 @@ def paper_cnn() -> ModelProto:
     """Table 3 of the paper at 48x48, with batch norm folded away. Random weights are as fast as trained ones."""
     rng = np.random.default_rng(0)
     nodes: list[NodeProto] = []
-    weights: list[TensorProto] = []
+    weights: Feeds = {}
 
-    def add(op_type: str, *shape: int, **attributes: object) -> None:
+    def add(op_type: str, *shape: int, **attributes: int | list[int]) -> None:
         inputs = [f"x{len(nodes)}"]
         for part in (shape, shape[:1]) if shape else ():
-            inputs.append(f"w{len(weights)}")
-            weights.append(numpy_helper.from_array(rng.normal(0, 0.03, part).astype(np.float32), inputs[-1]))
-        nodes.append(helper.make_node(op_type, inputs, [f"x{len(nodes) + 1}"], **attributes))  # type: ignore[arg-type]
+            inputs.append(name := f"w{len(weights)}")
+            weights[name] = rng.normal(0, 0.03, part).astype(np.float32)
+        nodes.append(make_node(op_type, inputs, [f"x{len(nodes) + 1}"], **attributes))
 
     for filters in ((64, 3, 5, 5), (128, 64, 3, 3), (128, 128, 3, 3)):
         add("Conv", *filters)
@@ -32,10 +36,13 @@ def paper_cnn() -> ModelProto:
     add("Gemm", 128, 2048, transB=1)
     add("Relu")
     add("Gemm", 43, 128, transB=1)
-    entry = helper.make_tensor_value_info("x0", TensorProto.FLOAT, ["batch", 3, 48, 48])
-    output = helper.make_tensor_value_info(f"x{len(nodes)}", TensorProto.FLOAT, ["batch", 43])
-    graph = helper.make_graph(nodes, "paper_cnn", [entry], [output], weights)
-    return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
+    model = make_model(nodes, weights, TensorProto.FLOAT)
+    # ONNX Runtime chooses its fastest kernels only where it knows the shape.
+    sides = model.graph.input[0].type.tensor_type.shape.dim
+    sides.add(dim_param="batch")
+    for side in (3, 48, 48):
+        sides.add(dim_value=side)
+    return model
 
 
 def paper_cnn_call(batch: int = 1) -> Callable[[], object]:
@@ -45,14 +52,18 @@ def paper_cnn_call(batch: int = 1) -> Callable[[], object]:
     return lambda: runner.run(feeds)
 
 
-def median_seconds(calls: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """The calls take turns, so that a busy moment of the machine slows all of them alike."""
-    times: dict[str, list[float]] = {name: [] for name in calls}
+def mean_seconds(calls: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name, float]:
+    """The calls take turns, so that a busy moment of the machine slows all of them alike.
+
+    Each figure is the median, over the turns, of a turn's mean. So slow inputs count, and interruptions do not.
+    """
+    means: dict[Name, list[float]] = {name: [] for name in calls}
     for _ in range(rounds):
         for name, call in calls.items():
             call()
-            turn_ends = time.perf_counter() + _TURN
-            while (started := time.perf_counter()) < turn_ends:
+            started, count, elapsed = time.perf_counter(), 0, 0.0
+            while elapsed < _TURN:
                 call()
-                times[name].append(time.perf_counter() - started)
-    return {name: float(np.median(seconds)) for name, seconds in times.items()}
+                count, elapsed = count + 1, time.perf_counter() - started
+            means[name].append(elapsed / count)
+    return {name: float(np.median(seconds)) for name, seconds in means.items()}

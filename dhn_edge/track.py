@@ -76,11 +76,15 @@ class Track:
         sound = not sighting.quality.faults
         if self._has_sound_view and not sound:
             return
-        if sound and not self._has_sound_view:
-            self._evidence, self._has_sound_view = FusedEvidence(), True
+        first_view = self.sightings == 1 or (sound and not self._has_sound_view)
+        if first_view:
+            self._evidence, self._has_sound_view = FusedEvidence(), sound
         self._evidence.add(sighting.logits, side_of(sighting), elapsed)
-        self.chances = self._judge.chances(self._evidence.logits)
-        self._fused = self._judge.predictions(self._evidence.logits[None], [sighting.quality])[0]
+        if first_view:
+            self.chances, self._fused = sighting.chances, sighting.prediction
+        else:
+            self.chances = self._judge.chances(self._evidence.logits)
+            self._fused = self._judge.predictions(self.chances[None], [sighting.quality])[0]
         self._extend_streak(sighting, time)
 
     @property

@@ -74,8 +74,9 @@ class Tracker:
         moves = np.array([t.expected_centre(time) for t in tracks])[:, None] - [centre_of(s) for s in sightings]
         distance = np.hypot(moves[..., 0], moves[..., 1]) / np.maximum(old_sides, new_sides)
         growth = np.abs(np.log(new_sides / old_sides))
-        chances = self._judge.chances(np.array([sighting.logits for sighting in sightings]))
-        likeness = np.sqrt([track.chances for track in tracks]) @ np.sqrt(chances).T
+        likeness = (
+            np.sqrt([track.chances for track in tracks]) @ np.sqrt([sighting.chances for sighting in sightings]).T
+        )
 
         unseen = np.array([time - track.time for track in tracks])[:, None]
         far = np.minimum(_REACH_WHEN_ALIKE + _REACH_PER_SECOND_WHEN_ALIKE * unseen, _FARTHEST_REACH)

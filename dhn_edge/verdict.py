@@ -44,8 +44,8 @@ class Judge:
     def chance_of(self, reject: str, chances: Floats) -> float:
         return float(chances[self.spec.outputs.index(reject)]) if reject in self.spec.rejects else 0.0
 
-    def predictions(self, logits: Floats, qualities: Sequence[Quality]) -> list[Prediction]:
-        chances, labels = self.chances(logits), self.spec.labels
+    def predictions(self, chances: Floats, qualities: Sequence[Quality]) -> list[Prediction]:
+        labels = self.spec.labels
         named = chances[:, : len(labels)]
         rows = zip(named.argmax(axis=1).tolist(), np.maximum.reduce(named, axis=1).tolist(), qualities, strict=True)
         return [

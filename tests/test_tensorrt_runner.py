@@ -4,6 +4,7 @@ This shows that buffers, copies and waits are in the right order. It shows nothi
 """
 
 import ctypes
+import itertools
 import sys
 from types import SimpleNamespace
 
@@ -14,7 +15,7 @@ import dhn_edge
 from dhn_edge import backends
 from dhn_edge.backends import cuda_memory, engines, gpu, tensorrt_runner
 from dhn_edge.backends.onnx_runtime import OnnxRunner
-from dhn_edge.model_file import BUNDLED, read_model
+from dhn_edge.model_file import BUNDLED, parse_onnx, read_model
 
 real_runtime = pytest.importorskip("cuda.bindings.runtime")
 real_tensorrt = pytest.importorskip("tensorrt_rtx")
@@ -62,8 +63,7 @@ class FakeCuda:
 
 
 class FakeEngine:
-    def __init__(self, cuda):
-        model = read_model(BUNDLED / "classifier.onnx")
+    def __init__(self, cuda, model):
         self._cuda, self._runner, self._probes = cuda, OnnxRunner(model.graph, "cpu", 1), model.description.probe_feeds
         self._outputs, self._shapes, self._addresses = len(model.description.spec.outputs), {}, {}
 
@@ -104,12 +104,16 @@ class FakeEngine:
 @pytest.fixture
 def cuda(monkeypatch):
     fake = FakeCuda()
-    fake.engine = FakeEngine(fake)
+    first = read_model(BUNDLED / "classifier.onnx")
+    fake.engines = [FakeEngine(fake, model) for model in (first, parse_onnx(first.description.parts["expert"], None))]
+    loads = itertools.count()
     for module in (gpu, engines, backends):
         monkeypatch.setattr(module, "gpu_name", lambda: "Test GPU (sm_87)")
     monkeypatch.setattr(sys.modules["cuda.bindings"], "runtime", fake)
     monkeypatch.setattr(
-        real_tensorrt, "Runtime", lambda logger: SimpleNamespace(deserialize_cuda_engine=lambda _: fake.engine)
+        real_tensorrt,
+        "Runtime",
+        lambda logger: SimpleNamespace(deserialize_cuda_engine=lambda _: fake.engines[next(loads) % 2]),
     )
     for module in (engines, tensorrt_runner):
         monkeypatch.setattr(module, "import_tensorrt", lambda: real_tensorrt)
@@ -130,13 +134,14 @@ def test_auto_builds_once_allocates_once_and_frees_everything(cuda, classifier, 
 
 
 def test_a_stale_engine_names_both_sides_and_the_cure(cuda):
-    cuda.engine = None
+    cuda.engines[0] = None
     with pytest.raises(dhn_edge.DhnError, match=r"built by tensorrt_rtx .* this is .* on Test GPU .*dhn-export"):
         dhn_edge.Classifier(backend="tensorrt")
 
 
 def test_auto_passes_over_back_ends_that_fail_and_says_why(cuda, caplog):
-    cuda.engine._execute = lambda: None
+    for engine in cuda.engines:
+        engine._execute = lambda: None
     assert dhn_edge.Classifier().backend != "tensorrt"
     assert "tensorrt back end failed the model's self-check" in caplog.text
 

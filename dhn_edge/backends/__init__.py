@@ -16,12 +16,13 @@ from dhn_edge.backends.protocol import Runner
 from dhn_edge.backends.self_check import self_check
 from dhn_edge.backends.tensorrt_runner import TensorRtRunner
 from dhn_edge.errors import BackendError, InputError, ModelError
-from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Precision, parse_onnx, read_model
+from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Part, Precision, parse_onnx, read_model
 from dhn_edge.spec import ClassifierSpec, FinderSpec
 
 Backend = Literal["auto", "cpu", "cuda", "tensorrt"]
 ModelPath = str | os.PathLike[str] | None
 SpecType = TypeVar("SpecType", ClassifierSpec, FinderSpec)
+PartType = TypeVar("PartType", ClassifierSpec, FinderSpec)
 
 # Best first. On a GPU these networks are too small for int8 to be worth any accuracy.
 _PREFERENCE: dict[str, tuple[Precision, ...]] = {
@@ -35,15 +36,16 @@ _log = logging.getLogger("dhn_edge")
 class Network(Generic[SpecType]):
     """A model on a back end that has passed the model's self-check. A pickle holds the path, and loads it again."""
 
-    def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int):
+    def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int, part: bytes = b""):
         if backend not in get_args(Backend):
             raise InputError(f"there is no back end {backend!r}; choose from {', '.join(get_args(Backend))}")
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}; pass a whole number from 1")
-        model = read_model(BUNDLED / f"{kind.kind}.onnx" if path is None else path)
-        self.brings_a_finder = bool(model.description.finder)
-        if kind is FinderSpec and self.brings_a_finder:
-            model = parse_onnx(model.description.finder, model.path)
+        location = Path(BUNDLED / f"{kind.kind}.onnx" if path is None else path)
+        model = parse_onnx(part, location) if part else read_model(location)
+        self._parts = model.description.parts
+        if kind is FinderSpec and "finder" in self._parts:
+            model = parse_onnx(self._parts["finder"], location)
         spec = model.description.spec
         if not isinstance(spec, kind):
             raise ModelError(
@@ -51,7 +53,7 @@ class Network(Generic[SpecType]):
             )
         self.spec: SpecType = spec
         self.path: Path = model.path.absolute()
-        self._arguments: tuple[Any, ...] = (kind, path and self.path, backend, threads)
+        self._arguments: tuple[Any, ...] = (kind, path and self.path, backend, threads, part)
         self._runner: Runner | None
         self._runner, self.backend, self.precision, self.probe_error = _open_best(model, backend, threads)
         # Worker threads and GPU contexts do not survive a fork, and waiting for them would hang.
@@ -61,6 +63,13 @@ class Network(Generic[SpecType]):
     def identity(self) -> str:
         """The file's name and the start of its SHA-256."""
         return f"{self.path.name} {hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]}"
+
+    def part(self, kind: type[PartType], name: Part) -> "Network[PartType] | None":
+        """A network that travels in this one's file, if there is one, opened in the same way."""
+        if name not in self._parts:
+            return None
+        _, path, backend, threads, _ = self._arguments
+        return Network(kind, path, backend, threads, self._parts[name])
 
     def run(self, feeds: Feeds) -> Floats:
         if self._runner is None:

@@ -14,7 +14,7 @@ from dhn_edge.backends.precision import in_precision
 from dhn_edge.backends.protocol import MAX_BATCH
 from dhn_edge.errors import BackendError
 from dhn_edge.files import replacing
-from dhn_edge.finder import CELL, MAX_LEVEL_SIDE
+from dhn_edge.finder import CELL, MAX_LEVEL_SIDE, PIXELS_ABREAST
 from dhn_edge.model_file import ENGINE_SUFFIX, EngineModel, OnnxModel, Precision, description_path
 from dhn_edge.spec import FinderSpec
 
@@ -117,5 +117,7 @@ def _build(trt: ModuleType, graph: bytes, model: OnnxModel, timings: Path) -> by
 def _shape_range(model: OnnxModel, shape: Shape) -> tuple[Shape, Shape, Shape]:
     """The smallest, usual and largest shape. The finder sees one scaled frame; the classifier, a few crops."""
     if isinstance(model.description.spec, FinderSpec):
-        return (1, CELL, CELL, 3), (1, 540, 960, 3), (1, MAX_LEVEL_SIDE, MAX_LEVEL_SIDE, 3)
+        sides = (CELL, CELL), (540, 960), (MAX_LEVEL_SIDE, MAX_LEVEL_SIDE)
+        smallest, usual, largest = ((1, height, width // PIXELS_ABREAST, shape[3]) for height, width in sides)
+        return smallest, usual, largest
     return (1, *shape[1:]), (8, *shape[1:]), (MAX_BATCH, *shape[1:])

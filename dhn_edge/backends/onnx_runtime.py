@@ -5,12 +5,11 @@ from functools import cache
 from types import ModuleType
 
 import numpy as np
-import onnx
-from onnx import helper, numpy_helper
 
 from dhn_edge.arrays import Feeds, Floats
 from dhn_edge.backends.gpu import require_gpu
 from dhn_edge.errors import BackendError
+from dhn_edge.protos import ModelProto, TensorProto, make_model, make_node
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
@@ -31,19 +30,16 @@ def import_onnxruntime() -> ModuleType:
 def _int8_sums_saturate() -> bool:
     """Without VNNI, x86 adds int8 products in 16 bits. A convolution of the largest values shows that."""
     channels, expected = 32, 200
-    constants = {
+    constants: Feeds = {
         "one": np.array(1, np.float32),
         "zero": np.array(0, np.uint8),
         "filters": np.full((channels, channels, 1, 1), 127, np.int8),
         "signed_zero": np.array(0, np.int8),
         "step": np.array(channels * 255 * 127 / expected, np.float32),
     }
-    node = helper.make_node("QLinearConv", ["x", "one", "zero", "filters", "one", "signed_zero", "step", "zero"], ["y"])
+    node = make_node("QLinearConv", ["x", "one", "zero", "filters", "one", "signed_zero", "step", "zero"], ["y"])
     shape = (1, channels, 4, 4)
-    entry, output = ([helper.make_tensor_value_info(name, onnx.TensorProto.UINT8, shape)] for name in "xy")
-    weights = [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()]
-    graph = helper.make_graph([node], "saturation", entry, output, weights)
-    model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 18)])
+    model = make_model([node], constants, TensorProto.UINT8)
     runtime = import_onnxruntime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -52,7 +48,7 @@ def _int8_sums_saturate() -> bool:
 
 
 class OnnxRunner:
-    def __init__(self, graph: onnx.ModelProto, backend: str, threads: int):
+    def __init__(self, graph: ModelProto, backend: str, threads: int):
         runtime, provider = import_onnxruntime(), _PROVIDERS[backend]
         if backend == "cuda":
             require_gpu(backend)

@@ -8,18 +8,17 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from dhn_edge.errors import ModelError
 from dhn_edge.model_file import OnnxModel, Precision, TensorRanges
+from dhn_edge.protos import GraphProto, ModelProto, NodeProto, TensorProto, make_node, to_array, to_tensor
 
 _RESTORED = "/restored"
 _BYTE_INPUT_STEPS = ["Cast", "Sub", "Mul", "Transpose"]
 
 
-def in_precision(model: OnnxModel, precision: Precision, symmetric: bool) -> onnx.ModelProto:
+def in_precision(model: OnnxModel, precision: Precision, symmetric: bool) -> ModelProto:
     stored = model.description.precision
     if precision == stored and (stored != "int8" or symmetric):
         return model.graph
@@ -47,22 +46,24 @@ def precisions_of(model: OnnxModel) -> tuple[Precision, ...]:
 class _Graph:
     """A copy of a model's nodes and weights, to rewrite."""
 
-    def __init__(self, model: onnx.ModelProto):
-        self.model = onnx.ModelProto()
+    def __init__(self, model: ModelProto):
+        self.model = ModelProto()
         self.model.CopyFrom(model)
         self.nodes = list(self.model.graph.node)
-        self.weights = {weight.name: numpy_helper.to_array(weight) for weight in model.graph.initializer}
+        self.weights = {weight.name: to_array(weight) for weight in model.graph.initializer}
 
-    def build(self) -> onnx.ModelProto:
+    def build(self) -> ModelProto:
         old = self.model.graph
         used = {name for node in self.nodes for name in node.input}
-        weights = [numpy_helper.from_array(weight, name) for name, weight in self.weights.items() if name in used]
-        graph = helper.make_graph(self.nodes, old.name, old.input, old.output, weights)
-        return helper.make_model(graph, ir_version=self.model.ir_version, opset_imports=self.model.opset_import)
+        weights = [to_tensor(weight, name) for name, weight in self.weights.items() if name in used]
+        graph = GraphProto(name=old.name, node=self.nodes, input=old.input, output=old.output, initializer=weights)
+        return ModelProto(ir_version=self.model.ir_version, opset_import=self.model.opset_import, graph=graph)
 
     def to_half(self) -> None:
         """Inputs and the output keep their types, so that every precision is called alike."""
-        self.weights = {name: w.astype(np.float16) if w.dtype == np.float32 else w for name, w in self.weights.items()}
+        scales = {node.input[2] for node in self.nodes if node.op_type == "Resize"}  # these must stay float
+        halved = {name for name, weight in self.weights.items() if weight.dtype == np.float32} - scales
+        self.weights |= {name: self.weights[name].astype(np.float16) for name in halved}
         for node in self.nodes:
             for attribute in node.attribute:
                 if node.op_type == "Cast" and attribute.name == "to" and attribute.i == TensorProto.FLOAT:
@@ -70,12 +71,10 @@ class _Graph:
         for entry in self.model.graph.input:
             if entry.type.tensor_type.elem_type == TensorProto.FLOAT:
                 self._rename_inputs(entry.name, entry.name + "/half")
-                self.nodes.insert(
-                    0, helper.make_node("Cast", [entry.name], [entry.name + "/half"], to=TensorProto.FLOAT16)
-                )
+                self.nodes.insert(0, make_node("Cast", [entry.name], [entry.name + "/half"], to=TensorProto.FLOAT16))
         output = self.model.graph.output[0].name
         self._producer(output).output[0] = output + "/half"
-        self.nodes.append(helper.make_node("Cast", [output + "/half"], [output], to=TensorProto.FLOAT))
+        self.nodes.append(make_node("Cast", [output + "/half"], [output], to=TensorProto.FLOAT))
 
     def quantise(self, ranges: TensorRanges, symmetric: bool) -> None:
         steps = {} if symmetric else self._take_bytes_as_they_are()
@@ -114,9 +113,7 @@ class _Graph:
                 _, shift, scale, transpose = chain
                 step, zero = self.weights[scale.input[1]], self.weights[shift.input[1]].astype(np.uint8)
                 transpose.input[0], transpose.output[0] = entry.name, tensor + "/bytes"
-                restore = helper.make_node(
-                    "DequantizeLinear", [tensor + "/bytes", *self._grid(tensor, step, zero)], [tensor]
-                )
+                restore = make_node("DequantizeLinear", [tensor + "/bytes", *self._grid(tensor, step, zero)], [tensor])
                 self.nodes = [transpose, restore, *(node for node in self.nodes if all(node is not c for c in chain))]
                 steps[tensor] = float(step)
         return steps
@@ -128,8 +125,8 @@ class _Graph:
         )
         self._rename_inputs(tensor, tensor + _RESTORED)
         pair = [
-            helper.make_node("QuantizeLinear", [tensor, *grid], [tensor + "/bytes"]),
-            helper.make_node("DequantizeLinear", [tensor + "/bytes", *grid], [tensor + _RESTORED]),
+            make_node("QuantizeLinear", [tensor, *grid], [tensor + "/bytes"]),
+            make_node("DequantizeLinear", [tensor + "/bytes", *grid], [tensor + _RESTORED]),
         ]
         after = next((index + 1 for index, node in enumerate(self.nodes) if tensor in node.output), 0)
         self.nodes[after:after] = pair
@@ -149,7 +146,7 @@ class _Graph:
         name = conv.input[slot]
         self.weights[name + "/bytes"] = whole_numbers
         grid = self._grid(name, steps, np.zeros(len(steps), whole_numbers.dtype))
-        self.nodes.insert(0, helper.make_node("DequantizeLinear", [name + "/bytes", *grid], [name + _RESTORED], axis=0))
+        self.nodes.insert(0, make_node("DequantizeLinear", [name + "/bytes", *grid], [name + _RESTORED], axis=0))
         conv.input[slot] = name + _RESTORED
 
     def _grid(self, name: str, step: NDArray[Any], zero: NDArray[Any]) -> Iterable[str]:

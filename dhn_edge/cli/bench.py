@@ -13,7 +13,7 @@ import typer
 from dhn_edge.arrays import Bytes
 from dhn_edge.cli.options import BackendOption, FinderOption, ModelOption, ThreadsOption
 from dhn_edge.pipeline import Pipeline
-from dhn_edge.timing import median_seconds, paper_cnn_call
+from dhn_edge.timing import mean_seconds, paper_cnn_call
 
 _BATCH = 64
 _CNN, _CNN_BATCH = "the paper's CNN, network only", "the paper's CNN, a batch of 64"
@@ -43,7 +43,7 @@ def bench(
             calls[f"process, {height}p with 2 signs"] = partial(
                 lambda frame: pipeline.process(frame, next(clock) / 30), frame
             )
-        seconds = median_seconds(calls, rounds)
+        seconds = mean_seconds(calls, rounds)
         setting = f"{pipeline.backend} in {pipeline.classifier.network.precision}, {threads} thread(s)"
 
     speed_ups = {_CROP: seconds[_CNN] / seconds[_CROP], _CROP_BATCH: seconds[_CNN_BATCH] / seconds[_CROP_BATCH]}
@@ -51,7 +51,7 @@ def bench(
         milliseconds = {name: round(1000 * time, 4) for name, time in seconds.items()}
         print(json.dumps({"backend": pipeline.backend, "threads": threads, "ms": milliseconds, "speed_up": speed_ups}))
         return
-    print(f"Median times on {setting}")
+    print(f"Times on {setting}")
     for name, time in seconds.items():
         ratio = f"{speed_ups[name]:.1f}x the CNN's speed" if name in speed_ups else f"{1 / time:.0f} a second"
         print(f"  {name:<32}{1000 * time:8.3f} ms   {ratio}")

@@ -73,12 +73,14 @@ def _back_ends(model: Path | None, finder: Path | None) -> Iterator[Finding]:
         for kind, path in ((ClassifierSpec, model), (FinderSpec, finder)):
             try:
                 network = Network(kind, path, backend, threads=1)  # type: ignore[type-var]
+                expert = network.part(ClassifierSpec, "expert") if kind is ClassifierSpec else None
             except DhnError as error:
                 yield Finding("FAULT", f"{backend}, {kind.kind}: {error}")
-            else:
-                check = f"passed its self-check in {network.precision}, off by {network.probe_error:.2%}"
-                network.close()
-                yield Finding("ok", f"{backend}, {kind.kind}: {check}")
+                continue
+            for opened in filter(None, (network, expert)):
+                check = f"passed its self-check in {opened.precision}, off by {opened.probe_error:.2%}"
+                opened.close()
+                yield Finding("ok", f"{backend}, {opened.spec.role}: {check}")
 
 
 def _cameras() -> Iterator[Finding]:
