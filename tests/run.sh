@@ -8,4 +8,4 @@ ruff check
 ruff format --check
 mypy
 lint-imports
-pytest "$@"
+OMP_NUM_THREADS=1 pytest -n 2 --dist worksteal "$@"
