@@ -12,7 +12,8 @@ def areas(boxes: Floats) -> Floats:
 def intersections(first: Floats, second: Floats) -> Floats:
     """The area that each of `first` shares with each of `second`, as (N, M)."""
     sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
-    return np.maximum(sides, 0).prod(axis=2)
+    np.maximum(sides, 0, out=sides)
+    return sides[..., 0] * sides[..., 1]
 
 
 def overlaps(first: Floats, second: Floats) -> Floats:

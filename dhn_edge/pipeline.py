@@ -57,7 +57,7 @@ class Pipeline:
         return "+".join(dict.fromkeys((self.finder.backend, self.classifier.backend)))
 
     def detect(self, frame: Picture, color: ColorOrder = "bgr") -> list[Sign]:
-        """The signs in one still picture. Small signs get a closer search, and nothing is remembered."""
+        """The signs in one still picture. It is searched at full size, and nothing is remembered."""
         sightings = sight_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
         return [Sign(seen.box, seen.prediction) for seen in sightings if seen.stands_alone]
 

@@ -134,7 +134,7 @@ def test_auto_builds_once_allocates_once_and_frees_everything(cuda, classifier, 
 
 
 def test_a_stale_engine_names_both_sides_and_the_cure(cuda):
-    cuda.engines[0] = None
+    cuda.engines[:] = None, None
     with pytest.raises(dhn_edge.DhnError, match=r"built by tensorrt_rtx .* this is .* on Test GPU .*dhn-export"):
         dhn_edge.Classifier(backend="tensorrt")
 

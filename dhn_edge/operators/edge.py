@@ -9,7 +9,7 @@ from dhn_edge.arrays import Bytes, Feeds, Floats
 from dhn_edge.operators import lbp, rg
 from dhn_edge.operators.confidence import edge_confidence
 from dhn_edge.operators.noise import estimate_noise
-from dhn_edge.operators.windows import NEIGHBOURS, windows_of
+from dhn_edge.operators.windows import NEIGHBOURS, per_picture, windows_of
 
 # Grey has 0.67 of one channel's noise, and averaging four pixels halves that channel's.
 _HALF_SIZE_CHANNEL_VARIANCE = (0.5 / 0.67) ** 2
@@ -38,17 +38,17 @@ def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
     tall = crops.reshape(-1, side, 3).astype(np.float32)
     grey = cv2.cvtColor(tall, cv2.COLOR_BGR2GRAY).reshape(count, side, side)
     windows = windows_of(grey)
-    noise = estimate_noise(windows)[:, None]
-    noise_variance = noise * noise
+    noise = estimate_noise(windows)
+    noise_variance = per_picture(noise * noise)
 
     variance = lbp.window_variance(windows)
-    contrast = np.add.reduce(np.sqrt(variance), axis=1, keepdims=True) / variance.shape[1]
+    contrast = np.add.reduce(np.sqrt(variance), axis=1) / variance.shape[1]
     if weighted:
         lbp_confidence = edge_confidence(variance, noise_variance / lbp.WINDOW_PIXELS, len(NEIGHBOURS))
     else:
         lbp_confidence = np.ones_like(variance)
     # A comparison is decided once it passes the local contrast, so the planes do not depend on the exposure.
-    variance += contrast * contrast * 0.5 + 1e-2
+    variance += per_picture(contrast * contrast) * 0.5 + 1e-2
     planes = lbp.comparison_planes(windows, lbp_confidence / np.sqrt(variance)).reshape(count, side - 2, side - 2, -1)
 
     small = cv2.resize(tall, (half, count * half), interpolation=cv2.INTER_AREA)
@@ -64,4 +64,4 @@ def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
 
     by_crop = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, half, half)
     rg_confidence = rg_confidence.reshape(count, 1, half, half)
-    return EdgeMaps(grey, noise.ravel(), contrast.ravel(), planes, lbp_confidence, by_crop, rg_confidence)
+    return EdgeMaps(grey, noise, contrast, planes, lbp_confidence, by_crop, rg_confidence)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dhn_edge.arrays import Floats
-from dhn_edge.operators.windows import NEIGHBOURS, Windows
+from dhn_edge.operators.windows import NEIGHBOURS, Windows, per_picture
 
 # Rounding to whole grey levels is noise too. The floor also keeps every later division finite.
 ROUNDING_NOISE = 0.3
@@ -37,6 +37,6 @@ def estimate_noise(windows: Windows) -> Floats:
     rank = int(slope.shape[1] * _FLAT_SHARE)
     ranked = slope.copy()
     ranked.partition(rank)
-    flat = (slope <= ranked[:, rank, None]).astype(np.float32)
+    flat = (slope <= per_picture(ranked[:, rank])).astype(np.float32)
     total = (flat[:, None] @ responses[:, 0, :, None]).ravel()
     return np.maximum(total / np.add.reduce(flat, axis=1) * _RESPONSE_TO_SIGMA, ROUNDING_NOISE)

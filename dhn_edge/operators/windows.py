@@ -8,8 +8,6 @@ from dhn_edge.arrays import Floats
 
 NEIGHBOURS = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))  # down and right
 
-_ROWS, _COLUMNS = 1 + np.array([*NEIGHBOURS, (0, 0)]).T
-
 
 class Windows(NamedTuple):
     """For the P pixels of each of N pictures that are not on its rim."""
@@ -25,12 +23,19 @@ class Windows(NamedTuple):
         return masks @ self.differences.transpose(1, 0, 2)
 
 
+def per_picture(values: Floats) -> Floats:
+    """Values (N,) in the form that combines fastest with maps (N, P): NumPy's broadcasting costs more than one map."""
+    return values[0] if len(values) == 1 else values[:, None]
+
+
 def windows_of(grey: Floats) -> Windows:
     """`grey` is (N, H, W) and contiguous."""
     count, height, width = grey.shape
     strides = (*grey.strides[1:], *grey.strides)
     shifted: Floats = np.ndarray((3, 3, count, height - 2, width - 2), grey.dtype, grey, strides=strides)
-    pixels = shifted[_ROWS, _COLUMNS].reshape(len(_ROWS), count, -1)
-    centres, differences = pixels[-1], pixels[:-1]
+    pixels = np.empty((len(NEIGHBOURS) + 1, *shifted.shape[2:]), grey.dtype)
+    # Clockwise from the top left, and then the centre. Slices are much quicker than an array of indices.
+    pixels[:3], pixels[3], pixels[4:7], pixels[7:] = shifted[0], shifted[1, 2], shifted[2, ::-1], shifted[1, :2]
+    differences, centres = pixels[:-1].reshape(len(NEIGHBOURS), -1), pixels[-1].reshape(-1)
     differences -= centres
-    return Windows(centres, differences)
+    return Windows(centres.reshape(count, -1), differences.reshape(len(NEIGHBOURS), count, -1))

@@ -24,7 +24,7 @@ _DRAWN_SHARE = 0.5
 _EVALUATION_BATCH = 256
 _MOST_VALIDATION_PICTURES = 5000
 # Views against learning pictures by heart: these shares with few pictures of a class, and none with plenty.
-_CLOSER_SHARE, _SWAPPED_SHARE = 0.3, 0.5
+_CLOSER_SHARE, _SWAPPED_SHARE = 0.5, 0.8
 _FEW, _PLENTY = 50, 400
 _DISTILLED_SHARE = 0.6
 _DISTILLING_TEMPERATURE = 1.5

@@ -2,6 +2,7 @@
 
 import csv
 import math
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -48,3 +49,10 @@ def checked_box(corners: list[float], shape: tuple[int, ...], place: str) -> Box
     if x1 >= x2 or y1 >= y2:
         raise InputError(f"{place}: the box {rounded} holds no pixel; correct or remove that row")
     return x1, y1, x2, y2
+
+
+def checked_label(name: object, place: str) -> str:
+    label = " ".join(str(name).split())
+    if name is None or not label or any(unicodedata.category(letter) == "Cc" for letter in label):
+        raise InputError(f"{place}: the class name {name!r} is empty or holds control characters; rename the class")
+    return label

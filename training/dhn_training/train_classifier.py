@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dhn_edge.operators import OperatorSettings, Recipe
-from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, Architecture, ClassifierSpec
+from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, Architecture, Calibration, ClassifierSpec
 from dhn_training.calibration import calibrate, describe_bound
 from dhn_training.checkpoint import BlockRanges, Checkpoint, ranges_on_task
 from dhn_training.classifier_task import ClassifierTask
@@ -23,6 +23,8 @@ from dhn_training.run import RunOptions, save_result
 _BATCH = 128
 _PACE_FROM_A_TRAINED_MODEL = 0.25
 _FEWEST_STEPS_PER_EPOCH = 40
+# Label smoothing keeps every chance near the threshold. This is the temperature that five-shot models turn out to need.
+_UNCALIBRATED = Calibration(temperature=0.8)
 # The default length in pictures seen, for 200 pictures or fewer, and how it grows with more.
 _FEWEST_VIEWS, _FEW_PICTURES, _GROWTH = 80_000, 200, 0.55
 
@@ -80,7 +82,7 @@ def _spec_for(signs: list[SignPicture], options: ClassifierOptions) -> Classifie
         wanted |= {OTHER_SIGN, NOT_A_SIGN} if set(labels) <= set(CATALOGUE) else {NOT_A_SIGN}
         labels = CATALOGUE_LABELS if labels == GTSRB_LABELS else labels
     rejects = tuple(name for name in (OTHER_SIGN, NOT_A_SIGN) if name in wanted)
-    return ClassifierSpec(labels, rejects, OperatorSettings(options.recipe), trained_on=digest(signs))
+    return ClassifierSpec(labels, rejects, OperatorSettings(options.recipe), _UNCALIBRATED, trained_on=digest(signs))
 
 
 def _within(prefix: str, ranges: BlockRanges) -> BlockRanges:

@@ -8,7 +8,7 @@ import numpy as np
 from dhn_edge.errors import InputError
 from dhn_edge.images import read_image
 from dhn_training.scenes import Scene
-from dhn_training.tables import checked_box
+from dhn_training.tables import checked_box, checked_label
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,4 +37,5 @@ def scene_of(annotated: Annotated) -> Scene:
     boxes = [
         checked_box(np.multiply(mark.corners, scale).tolist(), (height, width), mark.place) for mark in annotated.marks
     ]
-    return Scene(annotated.path, (width, height), tuple(boxes), tuple(mark.label for mark in annotated.marks))
+    labels = [checked_label(mark.label, mark.place) for mark in annotated.marks]
+    return Scene(annotated.path, (width, height), tuple(boxes), tuple(labels))

@@ -10,7 +10,7 @@ from dhn_edge.errors import InputError
 from dhn_edge.images import list_images, natural_order
 from dhn_training.layouts.annotations import Annotated, Mark
 from dhn_training.layouts.parts import part_of, wanted_part
-from dhn_training.tables import numbers, read_text
+from dhn_training.tables import checked_label, numbers, read_text
 
 
 def find(data: Path, test: bool) -> list[Annotated]:
@@ -30,7 +30,7 @@ def find(data: Path, test: bool) -> list[Annotated]:
     for file in compress(documents, wanted_part([file.relative_to(root) for file in documents], test, root)):
         try:
             scenes += _read(file, documents[file], by_name, root)
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, OverflowError, AttributeError) as error:
             raise InputError(f"{file} is not whole COCO ({type(error).__name__}: {error}); export it again") from None
     return sorted(scenes, key=lambda scene: natural_order(scene.path))
 
@@ -47,7 +47,7 @@ def _has_boxes(document: Any) -> bool:
 
 
 def _read(file: Path, document: dict[str, Any], by_name: dict[str, list[Path]], root: Path) -> list[Annotated]:
-    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    names = {str(category["id"]): checked_label(category["name"], str(file)) for category in document["categories"]}
     scenes = {}
     for image in document["images"]:
         size = (int(image["width"]), int(image["height"])) if image.get("width") and image.get("height") else None

@@ -1,5 +1,6 @@
 """GTSRB, as its makers, torchvision and Kaggle lay it out. All three have tables with the same columns."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from dhn_training.tables import checked_box, numbers, read_rows
 Table = tuple[Path, Path]  # the file, and the folder that its picture names start from
 
 _NAME_COLUMNS = ("filename", "path")
-_COLUMNS = ("roi.x1", "roi.y1", "roi.x2", "roi.y2", "classid")
+_COLUMNS = ("roix1", "roiy1", "roix2", "roiy2", "classid")
 
 
 def find_tables(folder: Path, test: bool) -> list[Table]:
@@ -25,7 +26,8 @@ def find_tables(folder: Path, test: bool) -> list[Table]:
         else ()
     )
     for table in (*folder.glob(f"{part}.csv"), *folder.glob(f"*/{part}.csv"), *beside):
-        if b"roi" in table.read_bytes()[:400].lower().replace(b"\0", b""):
+        start = table.read_bytes()[:1000].lower().replace(b"\0", b"")
+        if b"roi" in start or not start.strip():  # other data sets have a Train.csv too
             return [(table, table.parent)]
     if test:
         table, images = (next(folder.rglob(name), None) for name in ("GT-final_test.csv", "Final_Test/Images"))
@@ -51,13 +53,15 @@ def read_tables(tables: list[Table]) -> Iterator[SignPicture]:
 
 def _rows(table: Path) -> Iterator[tuple[str, Path, list[float]]]:
     rows = read_rows(table)
-    header = [name.lower() for name in next(rows, ("", []))[1]]
+    # A title may stand above the header.
+    headers = ([re.sub(r"[\W_]", "", name.lower()) for name in row] for _, row in rows)
+    header = next((names for names in headers if set(names) & set(_COLUMNS)), [])
     wanted = (next((name for name in _NAME_COLUMNS if name in header), _NAME_COLUMNS[0]), *_COLUMNS)
     if missing := [name for name in wanted if name not in header]:
-        raise InputError(f"{table} has no column {missing[0]!r} in its first row; keep GTSRB's header")
+        raise InputError(f"{table} has no column {missing[0]!r}; keep GTSRB's header")
     columns = [header.index(name) for name in wanted]
     for place, row in rows:
-        if len(row) <= max(columns):
-            raise InputError(f"{place} has {len(row)} of {len(header)} columns; complete that row")
+        if len(row) <= max(columns) or not row[columns[0]]:
+            raise InputError(f"{place} fills {sum(map(bool, row))} of {len(header)} columns; complete that row")
         name, *cells = (row[column] for column in columns)
         yield place, Path(name.replace("\\", "/")), numbers(cells, place)

@@ -1,0 +1,38 @@
+"""Trains from scratch on a few pictures of each GTSRB class, with every default, and measures on the test set.
+
+python benchmarks/few_shots.py GTSRB WORK
+"""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from dhn_training.layouts import read_signs
+from dhn_training.models import open_classifier
+from dhn_training.outcomes import class_ids, outcomes_of
+
+
+def main(gtsrb, work):
+    work.mkdir(parents=True, exist_ok=True)
+    test = read_signs(gtsrb, test=True)
+    for shots in (5, 10, 50):
+        runs = []
+        for seed in range(3):
+            checkpoint, started = work / f"{shots}-{seed}.ckpt", time.monotonic()
+            options = ["--shots", str(shots), "--seed", str(seed), "-o", checkpoint]
+            subprocess.run(["dhn-train", "fit", gtsrb, *options], check=True)
+            seconds, model = time.monotonic() - started, open_classifier(checkpoint)
+            evidence = model.read_lazily(sign.tight for sign in test)
+            runs.append((100 * outcomes_of(evidence, class_ids(model.spec, test), model.spec).right.mean(), seconds))
+        top1, seconds = np.transpose(runs)
+        print(
+            f"{shots} shots: {top1.mean():.2f} ± {top1.std(ddof=1):.2f}% top-1, {seconds.mean():.0f} s a run",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
