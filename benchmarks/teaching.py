@@ -35,7 +35,8 @@ def base_model(gtsrb, work):
                 folder.mkdir()
                 for path in table.parent.iterdir():
                     (folder / path.name).symlink_to(path.absolute())
-        subprocess.run(["dhn-train", "fit", work / "old", "-o", work / "base.ckpt", "--epochs", "8"], check=True)
+        budget = ["--epochs", "8", "--drawings", "40000"]
+        subprocess.run(["dhn-train", "fit", work / "old", "-o", work / "base.ckpt", *budget], check=True)
     return work / "base.ckpt"
 
 

@@ -29,27 +29,15 @@ def operator_pictures(picture: Bytes, settings: OperatorSettings) -> dict[str, B
     """The recipe's maps of one picture, each as a BGR image under its title."""
     crops = resize_crops([picture], settings.crop_size)
     if settings.recipe == "paper":
-        (tint, _, rg_confidence), (codes, _, lbp_confidence) = paper.colour(crops), paper.texture(crops)
-        assert rg_confidence is not None and lbp_confidence is not None
-        texture_title, texture, lbp_confidence = (
-            "LBP (three scales)",
-            np.dstack(2 * codes[0]),
-            np.dstack(lbp_confidence[0]),
-        )
+        (tint, _, rg_confidence), (codes, _, confidence) = paper.colour(crops), paper.texture(crops)
+        assert rg_confidence is not None and confidence is not None
+        texture = {"LBP (three scales)": np.dstack(2 * codes[0]), "LBP confidence": np.dstack(confidence[0])}
     else:
         maps = edge.maps_of(crops, weighted=settings.recipe != "edge-unweighted")
-        tint, rg_confidence, lbp_confidence = (
-            maps.rg,
-            maps.rg_confidence,
-            np.dstack([maps.lbp_confidence.reshape(maps.lbp.shape[1:3])] * 3),
-        )
-        texture_title, texture = "LBP (hue: direction)", _directions(maps.lbp[0])
-    return {
-        "rg colour": rg_picture(tint[0]),
-        "rg confidence": _to_bytes(np.dstack([rg_confidence[0, 0]] * 3)),
-        texture_title: _to_bytes(texture),
-        "LBP confidence": _to_bytes(lbp_confidence),
-    }
+        tint, rg_confidence, confidence = maps.rg, maps.rg_confidence, maps.lbp_confidence.reshape(maps.lbp.shape[1:3])
+        texture = {"LBP (hue: direction)": _directions(maps.lbp[0]), "LBP confidence": np.dstack([confidence] * 3)}
+    colour = {"rg colour": rg_picture(tint[0]), "rg confidence": _to_bytes(np.dstack([rg_confidence[0, 0]] * 3))}
+    return colour | {title: _to_bytes(unit) for title, unit in texture.items()}
 
 
 def _directions(planes: Bytes) -> Floats:

@@ -15,6 +15,7 @@ from dhn_edge.operators.edge import EdgeMaps
 
 _SMALLEST_SIDE = 12
 _SMALL_SIDE = 20
+_LARGE_SIDE = 56  # from here a crop is shrunk, and so looks sharper
 _LEAST_CONTRAST = 0.3  # grey levels
 _LEAST_CONTRAST_OVER_NOISE = 1.15  # pure noise has 0.9
 _LEAST_TINT = 0.004  # rg units; only a monochrome picture stays under it
@@ -62,7 +63,7 @@ def _inspect(maps: EdgeMaps, index: int, side: int, tint: float) -> Quality:
         reasons.TOO_DARK: (highlight < 32, highlight < 6 or (highlight < 32 and (flat or only_noise))),
         reasons.OVEREXPOSED: (clipped > 0.45, clipped > 0.97),
         reasons.NOISY: (noise > 1 and contrast < 3 * noise, only_noise),
-        reasons.BLURRED: (sharpness < 0.415, sharpness < 0.39),
+        reasons.BLURRED: (sharpness < 0.415, sharpness < (0.415 if side >= _LARGE_SIDE else 0.39)),
         reasons.TOO_SMALL: (side < _SMALL_SIDE, side < _SMALLEST_SIDE),
         reasons.NO_COLOUR: (float(maps.rg_confidence[index].max()) < 0.5, tint < _LEAST_TINT),
     }

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Feeds, Floats
+from dhn_edge.backends.protocol import MAX_BATCH
 from dhn_edge.crops import resize_crops
 from dhn_edge.operators import CHUNK, OperatorSettings, edge, network_feeds
 from dhn_edge.quality import Quality, assess
@@ -19,7 +20,7 @@ from dhn_edge.verdict import Judge
 _STANDARD = OperatorSettings()
 # A crop whose best output leads the next by less than this, in logits, is looked at again.
 _CLEAR_LEAD = 3.0
-_EXPERT_WEIGHT = 0.75
+_RECONSIDERED_AT_ONCE = MAX_BATCH // 3
 _PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1
 # Any ring is surely this one once blur has wiped its middle, so its picture is always inspected.
@@ -62,16 +63,16 @@ class Reader:
             for index, row in enumerate(first.tolist(), start):  # for so few numbers, lists beat NumPy
                 runner_up, best = sorted(row)[-2:]
                 answer = row.index(best)
-                doubted.append(
-                    best - runner_up < safe_lead or answer >= len(spec.labels) or spec.labels[answer] == _EMPTY_RING
-                )
+                if rejected := answer >= len(spec.labels):  # which of the two rejects it is changes no label
+                    runner_up = max(row[: len(spec.labels)])
+                doubted.append(rejected or best - runner_up < safe_lead or spec.labels[answer] == _EMPTY_RING)
                 if best - runner_up < _CLEAR_LEAD:
                     unclear.append(index)
             qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
             logits[start : start + CHUNK] = first
         if spec.operators.recipe != "paper":  # its systems answer as published
-            for start in range(0, len(unclear), CHUNK):
-                again = unclear[start : start + CHUNK]
+            for start in range(0, len(unclear), _RECONSIDERED_AT_ONCE):
+                again = unclear[start : start + _RECONSIDERED_AT_ONCE]
                 logits[again] = self._reconsider([pictures[index] for index in again], logits[again])
         return Evidence(logits, qualities)
 
@@ -83,12 +84,15 @@ class Reader:
         return Evidence(np.concatenate([part.logits for part in parts]), qualities)
 
     def _reconsider(self, pictures: list[Bytes], logits: Floats) -> Floats:
-        if self.expert:
-            return logits + _EXPERT_WEIGHT * (self.expert.look(pictures) - logits)
-        # The surer of a closer view, which suits a wide margin, and a wider one, which suits a box that is too tight.
-        views = [view for picture in pictures for view in _other_views(picture)]
-        pairs = self.first.look(views).reshape(len(pictures), 2, -1)
-        return (logits + pairs[np.arange(len(pictures)), pairs.max(axis=2).argmax(axis=1)]) / 2
+        """Average in the surer of a closer view, for a wide margin, and a wider one, for a box that is too tight.
+
+        An expert takes those views, and its look at the picture itself counts too.
+        """
+        views = [(*_other_views(picture), picture) if self.expert else _other_views(picture) for picture in pictures]
+        looks = (self.expert or self.first).look([view for own in views for view in own])
+        looks = looks.reshape(len(pictures), -1, logits.shape[1])
+        surer = looks[np.arange(len(pictures)), looks[:, :2].max(axis=2).argmax(axis=1)]
+        return (logits + surer + looks[:, 2:].sum(axis=1)) / looks.shape[1]
 
 
 def _other_views(picture: Bytes) -> tuple[Bytes, Bytes]:

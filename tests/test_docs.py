@@ -50,9 +50,10 @@ def test_the_walk_from_photographs_to_a_camera(tmp_path):
     write_yolo(tmp_path / "photos", scenes[:24], names=("Halt", "links vorbei"))
     write_yolo(tmp_path / "photos", scenes[24:], "images/val", "labels/val", names=("Halt", "links vorbei"))
     clip = write_video(tmp_path / "drive.mp4", [road("keep_left", seed=99).frame(step / 30)[0] for step in range(10)])
+    shorter = {"fit": ("--epochs", 8, "--batch", 48), "finder": ("--epochs", 1)}
     for line in commands("docs/own-signs.md"):
         line = shlex.split(shlex.join(line).replace("--camera 0 --show", f"{clip} --jsonl -"))
-        done = command(*line, *["--epochs", "2"] * (line[1] in ("fit", "finder")), cwd=tmp_path)
+        done = command(*line, *shorter.get(line[1], ()), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert [(sign["label"], sign["needs_review"]) for sign in records(done.stdout, "sign")] == [("links vorbei", False)]
 

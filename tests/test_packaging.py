@@ -70,7 +70,7 @@ def test_a_git_address_installs_on_python_3_10_with_the_oldest_libraries_and_pas
     floors = (re.match(r"(numpy|opencv-python|onnxruntime[\w-]*)>=([\d.]+)(.*)", line) for line in requires("dhn-edge"))
     oldest = [f"{floor[1]}=={floor[2]}.0.*{floor[3]}" for floor in floors if floor]
     assert len(oldest) == 4
-    for_tests = ("pytest", "hypothesis", "font-font-awesome", "font-roboto")
+    for_tests = ("pytest", "hypothesis", "font-font-awesome", "font-roboto", "pyyaml")
     scripts = installed(program("python3.10"), tmp_path, f"git+{source.as_uri()}", *oldest, *for_tests)
     assert_the_plain_install_works(scripts, tmp_path)
     files = [source / "tests" / f"test_{name}.py" for name in RUNTIME_TESTS]

@@ -11,6 +11,7 @@ _TITLES = {
     4: "few shots, 43 classes",
     5: "few shots, seven clusters",
 }
+_PROTOCOL = "- The paper: 50 epochs or about 15,000 updates, a VAE at 128 px and width 1, five seeds, 12,630 test crops"
 _COLUMNS: dict[Regime, str] = {"supervised": "Supervised", "generative": "Generative", "joint": "Joint"}
 
 
@@ -20,25 +21,11 @@ def tables_text(results: dict[System, Result], tables: tuple[int, ...]) -> str:
         f"Top-1 in percent{f' on {crops} test crops' if crops else ''}: our mean ± standard deviation, then the "
         "paper's in brackets. A letter names the budget."
     )
-    letters = {
-        budget: chr(ord("a") + index)
-        for index, budget in enumerate(
-            dict.fromkeys(
-                _budget(results[cell])
-                for table in tables
-                for name in CONFIGURATIONS
-                for cell in row_of(table, name)
-                if cell in results
-            )
-        )
-    }
-    budgets = [f"- {letter}: {budget}" for budget, letter in letters.items()]
-    protocol = (
-        "- The paper: 50 epochs or about 15,000 updates, a VAE at 128 px and width 1, five seeds, 12,630 test crops"
-    )
-    return "\n\n".join(
-        [opening, "\n".join([*budgets, protocol]), *(_table(table, results, letters) for table in tables)]
-    )
+    cells = [cell for table in tables for name in CONFIGURATIONS for cell in row_of(table, name)]
+    used = dict.fromkeys(_budget(results[cell]) for cell in cells if cell in results)
+    letters = {budget: chr(ord("a") + index) for index, budget in enumerate(used)}
+    budgets = "\n".join([*(f"- {letter}: {budget}" for budget, letter in letters.items()), _PROTOCOL])
+    return "\n\n".join([opening, budgets, *(_table(table, results, letters) for table in tables)])
 
 
 def _budget(result: Result) -> str:

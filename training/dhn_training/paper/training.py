@@ -61,6 +61,8 @@ def train_system(
     """Returns the checkpoint in the process that wrote it: with several devices, only the first does."""
     if system.clustered and (strange := set(data.labels) - set(CLUSTER_OF)):
         raise InputError(f"{min(strange)!r} is in none of the paper's clusters; cluster only GTSRB's classes")
+    if system.regime == "generative" and run.devices > 1:
+        raise InputError("the generative regime's two stages run on one device; leave --devices out")
     spec = ClassifierSpec(
         tuple(CLUSTERS) if system.clustered else data.labels,
         operators=OperatorSettings("paper", system.crop_size, system.configuration),
