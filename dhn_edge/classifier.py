@@ -68,10 +68,10 @@ class Classifier:
         """Read the signs in tight boxes (x1, y1, x2, y2) of one frame. A box that holds no pixels is flagged."""
         return self.read_boxes(to_bgr(frame, color), _as_boxes(boxes)).judged_by(self.judge)
 
-    def read_boxes(self, frame: Bytes, boxes: Floats) -> Evidence:
+    def read_boxes(self, frame: Bytes, boxes: Floats, in_a_stream: bool = False) -> Evidence:
         cuts = [_cut(frame, box) for box in boxes.tolist()]
         valid = [index for index, (picture, _) in enumerate(cuts) if picture.size]
-        found = self.reader.read([cuts[index][0] for index in valid])
+        found = self.reader.read([cuts[index][0] for index in valid], in_a_stream)
         logits = np.zeros((len(cuts), found.logits.shape[1]), np.float32)
         logits[valid] = found.logits
         qualities = [_INVALID] * len(cuts)

@@ -44,7 +44,7 @@ def sight_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifie
     boxes, scores = boxes[large], scores[large]
     if not len(boxes):
         return []
-    judge, evidence = classifier.judge, classifier.read_boxes(frame, boxes)
+    judge, evidence = classifier.judge, classifier.read_boxes(frame, boxes, in_a_stream=not still)
     inside = np.rint(np.clip(boxes, 0, frame.shape[1::-1] * 2)).astype(int).tolist()
     chances = judge.chances(evidence.logits)
     predictions = judge.predictions(chances, evidence.qualities)

@@ -50,7 +50,8 @@ class Reader:
         self.judge, self.spec, self.first, self.expert = judge, judge.spec, first, expert
         self._takes_standard_maps = first.spec.operators == _STANDARD
 
-    def read(self, pictures: Sequence[Bytes]) -> Evidence:
+    def read(self, pictures: Sequence[Bytes], in_a_stream: bool = False) -> Evidence:
+        """A stream shows each sign again and again, so there a doubt gets less work."""
         spec, safe_lead = self.spec, self.judge.safe_lead
         logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
         qualities: list[Quality] = []
@@ -66,14 +67,14 @@ class Reader:
                 if rejected := answer >= len(spec.labels):  # which of the two rejects it is changes no label
                     runner_up = max(row[: len(spec.labels)])
                 doubted.append(rejected or best - runner_up < safe_lead or spec.labels[answer] == _EMPTY_RING)
-                if best - runner_up < _CLEAR_LEAD:
+                if best - runner_up < _CLEAR_LEAD and not (rejected and in_a_stream):
                     unclear.append(index)
             qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
             logits[start : start + CHUNK] = first
         if spec.operators.recipe != "paper":  # its systems answer as published
             for start in range(0, len(unclear), _RECONSIDERED_AT_ONCE):
                 again = unclear[start : start + _RECONSIDERED_AT_ONCE]
-                logits[again] = self._reconsider([pictures[index] for index in again], logits[again])
+                logits[again] = self._reconsider([pictures[index] for index in again], logits[again], in_a_stream)
         return Evidence(logits, qualities)
 
     def read_lazily(self, pictures: Iterable[Bytes]) -> Evidence:
@@ -83,11 +84,13 @@ class Reader:
         qualities = [quality for part in parts for quality in part.qualities]
         return Evidence(np.concatenate([part.logits for part in parts]), qualities)
 
-    def _reconsider(self, pictures: list[Bytes], logits: Floats) -> Floats:
+    def _reconsider(self, pictures: list[Bytes], logits: Floats, in_a_stream: bool) -> Floats:
         """Average in the surer of a closer view, for a wide margin, and a wider one, for a box that is too tight.
 
         An expert takes those views, and its look at the picture itself counts too.
         """
+        if self.expert and in_a_stream:
+            return (logits + self.expert.look(pictures)) / 2
         views = [(*_other_views(picture), picture) if self.expert else _other_views(picture) for picture in pictures]
         looks = (self.expert or self.first).look([view for own in views for view in own])
         looks = looks.reshape(len(pictures), -1, logits.shape[1])

@@ -1,5 +1,6 @@
 """`dhn-edge run`."""
 
+import os
 import re
 import signal
 import sys
@@ -78,6 +79,8 @@ def run(
 
             sinks.append(cleanup.enter_context(closing(VideoFile(save))))
         review = ReviewOptions(review_quota, review_share, review_frames)
+        # Each source decodes on a core of its own, and a network thread that has to wait for one is worse than none.
+        threads = max(1, min(threads, (os.cpu_count() or 1) - len(named)))
         pipeline = Pipeline(
             model, finder, backend, threads, review_dir, min_confidence=min_confidence, review_options=review
         )
