@@ -54,6 +54,7 @@ class ClassifierSpec:
     calibration: Calibration = field(default_factory=Calibration)
     trained_on: str = ""  # a digest of the data set, by which calibration knows to use only its held-out tracks
     architecture: Architecture = field(default_factory=Architecture)
+    learnt: str = ""  # checksums of pictures that it learnt from, by which they are known in another data set
 
     @property
     def role(self) -> str:
@@ -101,4 +102,5 @@ def _classifier_spec(fields: dict[str, Any]) -> ClassifierSpec:
     bound = fields["calibration"].pop("bound")
     calibration = Calibration(**fields["calibration"], bound=bound and ErrorBound(**bound))
     labels, rejects, architecture = tuple(fields["labels"]), tuple(fields["rejects"]), fields["architecture"]
-    return ClassifierSpec(labels, rejects, operators, calibration, fields["trained_on"], Architecture(**architecture))
+    trained_on, learnt = fields["trained_on"], fields.get("learnt", "")
+    return ClassifierSpec(labels, rejects, operators, calibration, trained_on, Architecture(**architecture), learnt)

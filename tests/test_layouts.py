@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 import dhn_edge
+from dhn_edge.spec import ClassifierSpec
 from dhn_training import pixels
 from dhn_training.datasets import split_by_track
 from dhn_training.layouts import read_scenes, read_signs
+from dhn_training.leaks import checksums, unseen_by
 from helpers import road, save, write, write_class_folders, write_yolo
 
 HEADER = "Filename;Width;Height;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2;ClassId"
@@ -96,6 +98,30 @@ def test_class_folders_keep_their_own_test_part_and_a_class_may_be_called_train(
     assert [sign.label for sign in read_signs(tmp_path, test=True)] == ["train"]
     with pytest.raises(dhn_edge.DhnError, match="no test or validation part"):
         read_signs(tmp_path / "train", test=True)
+
+
+def test_a_test_part_is_left_out_even_where_no_part_is_called_train(tmp_path):
+    write_class_folders(tmp_path / "DATA", LABELS, 3)
+    write_class_folders(tmp_path / "TEST", LABELS, 1)
+    assert (len(read_signs(tmp_path)), len(read_signs(tmp_path, test=True))) == (6, 2)
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"), [(["train", "val"], "YOLO or COCO"), (["signs/train/a", "meta"], "that folder")]
+)
+def test_folders_that_are_no_classes_are_refused(tmp_path, names, cause):
+    for name in names:
+        save(tmp_path / name / "1.png", np.zeros((20, 20, 3), np.uint8))
+    with pytest.raises(dhn_edge.DhnError, match=cause):
+        read_signs(tmp_path)
+
+
+def test_pictures_that_were_learnt_do_not_count_in_a_set_that_has_grown(tmp_path):
+    signs = read_signs(write_class_folders(tmp_path, LABELS, 3))
+    spec = ClassifierSpec(tuple(LABELS), learnt=checksums(signs[:4]))
+    assert [sign.track for sign in unseen_by(spec, signs)] == ["yield/1.png", "yield/2.png"]
+    with pytest.raises(dhn_edge.DhnError, match="trained on all"):
+        unseen_by(spec, signs[:4])
 
 
 def test_a_subfolder_and_the_copies_of_a_picture_are_each_one_track(tmp_path):
@@ -196,6 +222,14 @@ def test_a_bad_coco_file_is_named(tmp_path, scenes, old, new, cause):
     write(file, file.read_text().replace(old, new))
     with pytest.raises(dhn_edge.DhnError, match=cause):
         read_scenes(tmp_path)
+
+
+def test_a_yolo_part_may_be_a_list_or_be_passed_by_itself(tmp_path, scenes):
+    write_yolo(tmp_path / "listed", scenes, "images", "labels")
+    write(tmp_path / "listed/val.txt", "./images/1.png\n")
+    assert [len(read_scenes(tmp_path / "listed", test)) for test in (False, True)] == [2, 1]
+    write_yolo(tmp_path / "parts", scenes, "images/val", "labels/val")
+    assert read_scenes(tmp_path / "parts/images/val")[0].labels == ("stop", "yield")
 
 
 def test_frames_of_one_drive_are_one_track_and_other_photographs_are_not(tmp_path):

@@ -12,8 +12,9 @@ from dhn_training import fitting
 from dhn_training.checkpoint import Checkpoint
 from dhn_training.classifier_task import ClassifierTask
 from dhn_training.cli.training import finder, fit
-from dhn_training.datasets import SignPicture, unseen_by
+from dhn_training.datasets import SignPicture
 from dhn_training.layouts import read_signs
+from dhn_training.leaks import unseen_by
 from dhn_training.models import open_classifier
 from dhn_training.networks import build_network
 from helpers import SCRIPTS, command, drawn, road, write_class_folders, write_yolo

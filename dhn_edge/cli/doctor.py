@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import typer
@@ -77,7 +77,8 @@ def _back_ends(model: Path | None, finder: Path | None) -> Iterator[Finding]:
             except DhnError as error:
                 yield Finding("FAULT", f"{backend}, {kind.kind}: {error}")
                 continue
-            for opened in filter(None, (network, expert)):
+            checked: list[Network[Any]] = [network, expert] if expert else [network]
+            for opened in checked:
                 check = f"passed its self-check in {opened.precision}, off by {opened.probe_error:.2%}"
                 opened.close()
                 yield Finding("ok", f"{backend}, {opened.spec.role}: {check}")

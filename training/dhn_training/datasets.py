@@ -1,8 +1,6 @@
 """Labelled pictures of single signs, and splitting them by track."""
 
-import os
 import re
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,15 +11,13 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.crops import Crop
-from dhn_edge.errors import InputError
 from dhn_edge.images import natural_order
 from dhn_edge.results import Box
-from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec
+from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN
 from dhn_training.labels import GTSRB_LABELS
 from dhn_training.pixels import Pixels, keep
-from dhn_training.progress import console
 
-_TRACK_AND_FRAME = re.compile(r"(.*\d{5})_\d{5}")
+_TRACK_AND_FRAME = re.compile(r"(.*\d{5})_\d{5}(?:_[a-z]{3,4})?")  # Roboflow keeps the old suffix, as _png
 _COPY_MARK = ".rf."  # Roboflow names the altered copies of a picture NAME.rf.HASH
 _LARGEST_KEPT_SIGN = 96
 _HELD_OUT_SHARE = 0.1
@@ -68,7 +64,7 @@ def original_of(path: Path) -> Path:
 
 def track_of(label: str, name: Path) -> str:
     """`name` is a picture's path within its class. Frames are named as GTSRB's are, or share a subfolder."""
-    if numbered := _TRACK_AND_FRAME.fullmatch(name.stem):
+    if numbered := _TRACK_AND_FRAME.fullmatch(original_of(name).stem):
         return f"{label}/{name.with_name(numbered[1])}"
     return f"{label}/{name.parent if name.parent.name else original_of(name)}"
 
@@ -101,22 +97,6 @@ def split_by_track(
             more = max(0, round(len(of_class) * share) - count)
             held_out.update(np.random.default_rng(1).choice(sorted(of_class - held_out), more, replace=False))
     return [s for s in signs if s.track not in held_out], [s for s in signs if s.track in held_out]
-
-
-def digest(signs: Sequence[SignPicture]) -> str:
-    """Names a data set by its tracks and its size."""
-    return f"{len(signs)}-{zlib.crc32(os.fsencode(' '.join(sorted({sign.track for sign in signs})))):08x}"
-
-
-def unseen_by(spec: ClassifierSpec, signs: list[SignPicture]) -> list[SignPicture]:
-    """Of the model's own data set, the tracks that it was not trained on. Any other set counts whole."""
-    if digest(signs) != spec.trained_on:
-        return signs
-    held_out = split_by_track(signs)[1]
-    if not held_out:
-        raise InputError("the model was trained on all of these pictures; pass pictures that it has not seen")
-    console.print(f"This is the model's training data, so only its {len(held_out)} held-out pictures count")
-    return held_out
 
 
 def take_shots(signs: Sequence[SignPicture], shots: int, seed: int) -> list[SignPicture]:

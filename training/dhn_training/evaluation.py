@@ -7,6 +7,7 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes, Integers
 from dhn_edge.boxes import overlaps
+from dhn_edge.errors import InputError
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.reading import Evidence, Reader
 from dhn_edge.spec import OTHER_SIGN
@@ -56,6 +57,8 @@ def evaluate_crops(model: Reader, signs: Sequence[SignPicture]) -> dict[str, Out
 
 def evaluate_scenes(pipeline: Pipeline, scenes: Sequence[Scene]) -> dict[str, float]:
     """A sign counts as found if a box overlaps its own by half. Any other accepted box is false."""
+    if not scenes:
+        raise InputError("there are too few scenes to hold any out; leave out --held-out")
     labelled = found = read = false = flags = 0
     labels = list({label for scene in scenes for label in scene.labels})
     ids = dict(zip(labels, ids_of(pipeline.classifier.judge.spec, labels), strict=True)) if labels else {}

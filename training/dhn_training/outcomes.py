@@ -34,10 +34,11 @@ class Outcomes:
     def figures(self) -> dict[str, float]:
         accepted = self.accepted()
         wrong = int((accepted & ~self.right).sum())
+        nameable = max(int((self.truth != UNKNOWN).sum()), 1)
         return {
-            "top1": float(self.right.mean()),
+            "top1": int(self.right.sum()) / nameable,
             "flagged": float(1 - accepted.mean()),
-            "accepted_right": float((accepted & self.right).mean()),
+            "accepted_right": int((accepted & self.right).sum()) / nameable,
             "accepted_wrong": wrong / len(accepted),
             "wrong_among_accepted": wrong / max(int(accepted.sum()), 1),
         }

@@ -10,11 +10,12 @@ from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN, Architecture, Calibration, Cla
 from dhn_training.calibration import calibrate, describe_bound
 from dhn_training.checkpoint import BlockRanges, Checkpoint, ranges_on_task
 from dhn_training.classifier_task import ClassifierTask
-from dhn_training.datasets import SignPicture, digest, labels_of, split_by_track, take_shots
+from dhn_training.datasets import SignPicture, labels_of, split_by_track, take_shots
 from dhn_training.drawing.catalogue import CATALOGUE
 from dhn_training.extra_signs import extra_signs
 from dhn_training.fitting import fit
 from dhn_training.labels import CATALOGUE_LABELS, GTSRB_LABELS
+from dhn_training.leaks import checksums, digest
 from dhn_training.models import open_classifier, save_calibration
 from dhn_training.networks import EXPERT_CROP_SIZE, Cascade
 from dhn_training.progress import console
@@ -43,11 +44,11 @@ def train_classifier(signs: list[SignPicture], output: Path, options: Classifier
     real, held_out = split_by_track(signs)
     if options.shots:
         real = take_shots(real, options.shots, run.seed)
-    spec = _spec_for(signs, options)
+    spec = replace(_spec_for(signs, options), learnt=checksums(real))
     network, expert = run.starting_network(spec), None
     if options.expert:
         larger = replace(spec.operators, crop_size=EXPERT_CROP_SIZE)
-        expert = replace(spec, operators=larger, architecture=Architecture("expert"))
+        expert = replace(spec, operators=larger, architecture=Architecture("expert"), learnt="")
         network = Cascade(network, run.starting_network(expert))
     drawn = extra_signs(spec, real, options.drawings, options.scenes, options.fonts, run)
     console.print(f"{len(spec.labels)} classes: {len(real)} pictures, {len(drawn)} drawings, {len(held_out)} held out")
@@ -57,7 +58,11 @@ def train_classifier(signs: list[SignPicture], output: Path, options: Classifier
     steps = max(math.ceil(len(real) * (2 if drawn else 1) / batch), _FEWEST_STEPS_PER_EPOCH)
     epochs = round(_FEWEST_VIEWS * max(len(real) / _FEW_PICTURES, 1) ** _GROWTH / (steps * batch)) or 1
     pace = _PACE_FROM_A_TRAINED_MODEL if run.start_from else 1
-    if not fit(network, task, run.settings(output, epochs, steps, f"{options}, data {spec.trained_on}", pace)):
+    if not fit(
+        network,
+        task,
+        run.settings(output, epochs, steps, f"{options}, data {spec.trained_on} {spec.learnt[:80]}", pace),
+    ):
         return
     ranges = ranges_on_task(network, task, run.seed)
     if expert and isinstance(network, Cascade):
@@ -69,7 +74,7 @@ def train_classifier(signs: list[SignPicture], output: Path, options: Classifier
 
 
 def calibrate_result(output: Path, held_out: Sequence[SignPicture]) -> None:
-    if held_out:
+    if labels_of(held_out):
         calibration = calibrate(open_classifier(output), held_out, max_error=None)
         save_calibration(output, calibration, output)
         console.print(calibration.bound and describe_bound(calibration.bound))

@@ -25,13 +25,17 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure accuracy, flags and calibration, on clean and corrupted crops or on whole scenes."""
-    from dhn_training import datasets, evaluation, layouts
+    from dhn_training import evaluation, layouts, leaks
     from dhn_training.models import open_classifier
     from dhn_training.report import conditions_table, write_report
     from dhn_training.scenes import split_scenes
 
     model = resolve(model, "classifier.onnx")
     if scenes or held_out or finder:
+        if report:
+            raise InputError(
+                "-o writes a report on crops; leave it out, or leave out --scenes, --held-out and --finder"
+            )
         pipeline, labelled = Pipeline(model, finder), layouts.read_scenes(data, test)
         figures = evaluation.evaluate_scenes(pipeline, split_scenes(labelled)[1] if held_out else labelled)
         print(
@@ -39,7 +43,7 @@ def evaluate(
         )
         return
     classifier = open_classifier(model)
-    signs = datasets.unseen_by(classifier.spec, layouts.read_signs(data, test))
+    signs = leaks.unseen_by(classifier.spec, layouts.read_signs(data, test), test)
     conditions = evaluation.evaluate_crops(classifier, signs)
     print(
         json.dumps({name: each.figures() for name, each in conditions.items()})
@@ -57,7 +61,7 @@ def calibrate(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: update the model's own file.")] = None,
 ) -> None:
     """Set the threshold from labelled data that the model has not seen, with a statistical bound."""
-    from dhn_training import calibration, datasets, layouts
+    from dhn_training import calibration, layouts, leaks
     from dhn_training.models import open_classifier, save_calibration
 
     if not 0 < max_error < 1:
@@ -66,7 +70,7 @@ def calibrate(
     if (output is None and path != model) or (output and output.suffix != path.suffix):
         raise InputError(f"the result is a {path.suffix} file; name it with -o calibrated{path.suffix}")
     classifier = open_classifier(path)
-    result = calibration.calibrate(classifier, datasets.unseen_by(classifier.spec, layouts.read_signs(data)), max_error)
+    result = calibration.calibrate(classifier, leaks.unseen_by(classifier.spec, layouts.read_signs(data)), max_error)
     save_calibration(path, result, output or path)
     assert result.bound
     print(calibration.describe_bound(result.bound))

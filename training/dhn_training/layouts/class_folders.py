@@ -44,11 +44,18 @@ def _class_folders(folder: Path, test: bool) -> list[Path]:
     if not folder.is_dir():
         raise InputError(f"{folder} holds no COCO images, annotations and categories; export it in COCO's format")
     children = _subfolders(folder)
-    parts = [child for child in children if part_of(Path(child.name)) and _subfolders(child) and not list_images(child)]
-    if not (parts or test):
-        return children
-    wanted = wanted_part([Path(part.name) for part in parts] or [Path()], test, folder)
-    return [of_class for part in compress(parts, wanted) for of_class in _subfolders(part)]
+    nested = [child for child in children if _subfolders(child) and not list_images(child)]
+    named = [child.name for child in nested if part_of(Path(child.name))]
+    if test or len(named) > 1 or any(name.isalnum() for name in named):  # "train crossing" alone is a class
+        wanted = wanted_part([Path(part.name) for part in nested] or [Path()], test, folder)
+        return [of_class for part in compress(nested, wanted) for of_class in _subfolders(part)]
+    if deeper := [child for child in nested if "train" in [part_of(Path(each.name)) for each in _subfolders(child)]]:
+        raise InputError(f"{deeper[0]} holds a training part, so it seems to be the data set; pass that folder")
+    if len(children) > 1 and {child.name.lower() for child in children} <= {"train", "val", "valid", "test"}:
+        raise InputError(
+            f"{folder} holds parts with no class folders and no boxes that can be read; export as YOLO or COCO"
+        )
+    return children
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import compress
 from pathlib import Path
 
 from dhn_edge.errors import InputError
 from dhn_edge.images import read_image
 from dhn_training.datasets import SignPicture, track_of
 from dhn_training.labels import GTSRB_LABELS
+from dhn_training.layouts.parts import wanted_part
 from dhn_training.progress import progress
 from dhn_training.tables import checked_box, numbers, read_rows
 
@@ -39,7 +41,8 @@ def find_tables(folder: Path, test: bool) -> list[Table]:
     tables = sorted(folder.rglob("GT-0*.csv"))
     # torchvision's `Training` is a part of `Final_Training`, under other track numbers.
     tables = [table for table in tables if "Final_Training" in table.parts] or tables
-    return [(table, table.parent) for table in tables]
+    wanted = wanted_part([table.parent.relative_to(folder) for table in tables], test, folder)
+    return [(table, table.parent) for table in compress(tables, wanted)]
 
 
 def read_tables(tables: list[Table]) -> Iterator[SignPicture]:

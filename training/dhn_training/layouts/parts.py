@@ -16,9 +16,11 @@ def part_of(name: Path) -> str | None:
 
 
 def wanted_part(names: Sequence[Path], test: bool, root: Path) -> list[bool]:
-    """Which names to read: training takes only the training part, if there is one, and a test never takes it."""
+    """Which names to read: training takes the training part, or else what is in no part."""
     parts = [part_of(name) for name in names]
     wanted = next((part for part in (("test", "val") if test else ("train",)) if part in parts), None)
     if wanted is None and test and names:
         raise InputError(f"{root} has no test or validation part; leave --test out, or pass the folder to measure on")
-    return [wanted in (None, part) for part in parts]
+    if wanted is None and names and None not in parts:
+        raise InputError(f"{root} has only test and validation parts; pass one of them, or add a folder named train")
+    return [part == wanted for part in parts]

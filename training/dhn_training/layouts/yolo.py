@@ -8,20 +8,28 @@ import yaml
 from dhn_edge.errors import InputError
 from dhn_edge.images import list_images
 from dhn_training.layouts.annotations import Annotated, Mark
-from dhn_training.layouts.parts import wanted_part
+from dhn_training.layouts.parts import part_of, wanted_part
 from dhn_training.tables import numbers, read_text
 
 _NAME_LISTS = ("classes.txt", "*.names")
 
 
 def find(folder: Path, test: bool) -> list[Annotated]:
-    if next(folder.rglob("*.txt"), None) is None:
+    if next(folder.rglob("*.txt"), None) is None and "images" not in folder.absolute().parts:
         return []
     pictures = list_images(folder, recursive=True)
-    if not any(map(_label_file, pictures)):
+    labelled = {part_of(picture.parent.relative_to(folder)) for picture in pictures if _label_file(picture)}
+    pictures = [picture for picture in pictures if part_of(picture.parent.relative_to(folder)) in labelled]
+    if not pictures:
         return []
-    wanted = wanted_part([picture.parent.relative_to(folder) for picture in pictures], test, folder)
-    names = _class_names(folder)
+    places = [picture.parent.relative_to(folder) for picture in pictures]
+    if listed := {file: _listed_names(file) for file in folder.glob("*.txt") if part_of(Path(file.stem))}:
+        parts = {name: Path(file.stem) for file, names in listed.items() for name in names}
+        places = [
+            place if part_of(place) else parts.get(path.name, place)
+            for place, path in zip(places, pictures, strict=True)
+        ]
+    wanted, names = wanted_part(places, test, folder), _class_names(folder)
     # A picture without a file shows no sign, as YOLO has it.
     return [
         Annotated(picture, _marks(file, names) if (file := _label_file(picture)) else [], relative=True)
@@ -29,8 +37,13 @@ def find(folder: Path, test: bool) -> list[Annotated]:
     ]
 
 
+def _listed_names(file: Path) -> list[str]:
+    """A part may be a list of paths, such as `val.txt`, in place of a folder."""
+    return [Path(line.strip().replace("\\", "/")).name for line in read_text(file).splitlines()]
+
+
 def _label_file(picture: Path) -> Path | None:
-    beside = picture.with_suffix(".txt")
+    beside = picture.absolute().with_suffix(".txt")
     before, found, after = beside.as_posix().rpartition("images/")
     return next(
         (file for file in (Path(f"{before}labels/{after}") if found else beside, beside) if file.is_file()), None
@@ -60,8 +73,10 @@ def _marks(file: Path, names: dict[int, str]) -> list[Mark]:
 
 
 def _class_names(folder: Path) -> dict[int, str]:
-    # The folder may be one part, such as `valid`, of a data set whose names lie beside it.
-    for file in [*sorted(folder.glob("*.y*ml")), *folder.absolute().parent.glob("data.y*ml")]:
+    # The folder may be one part, such as `valid` or `images/val`, of a data set whose names lie above it.
+    is_inner = part_of(Path(folder.absolute().name)) or folder.absolute().name == "images"
+    above = folder.absolute().parents[:2] if is_inner else ()
+    for file in [file for place in (folder, *above) for file in sorted(place.glob("*.y*ml"))]:
         try:
             # Every value stays text, or a class called "no" or "020" would become False or 16.
             settings = yaml.load(read_text(file), yaml.BaseLoader)
@@ -71,4 +86,5 @@ def _class_names(folder: Path) -> dict[int, str]:
         except (yaml.YAMLError, ValueError) as error:
             raise InputError(f"{file} cannot be read ({' '.join(str(error).split())}); correct it") from None
     lists = [file for pattern in _NAME_LISTS for file in sorted(folder.rglob(pattern))]
+    lists += [file for place in above for pattern in _NAME_LISTS for file in sorted(place.glob(pattern))]
     return dict(enumerate(filter(None, map(str.strip, read_text(lists[0]).splitlines())))) if lists else {}

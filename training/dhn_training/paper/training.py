@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dhn_edge.errors import InputError
@@ -10,8 +10,9 @@ from dhn_edge.operators import OperatorSettings
 from dhn_edge.operators.paper import Configuration
 from dhn_edge.spec import Architecture, ClassifierSpec, Regime
 from dhn_training.checkpoint import Checkpoint, ranges_on_task
-from dhn_training.datasets import SignPicture, digest, labels_of, split_by_track, take_shots
+from dhn_training.datasets import SignPicture, labels_of, split_by_track, take_shots
 from dhn_training.labels import CLUSTER_OF, CLUSTERS
+from dhn_training.leaks import checksums, digest
 from dhn_training.paper.maps import Maps
 from dhn_training.paper.networks import CNN_SIZE, VAE_REDUCTION, VAE_SIZE
 from dhn_training.paper.regimes import BATCH, Supervised, fit_regime, inputs_of
@@ -47,7 +48,8 @@ class PaperData:
 
     def __init__(self, signs: Sequence[SignPicture], test: Sequence[SignPicture] = ()):
         self.labels, self.digest = labels_of(signs), digest(signs)
-        train, validation = split_by_track([s for s in signs if s.label in self.labels], share=_VALIDATION_SHARE)
+        parts = split_by_track(signs, share=_VALIDATION_SHARE)
+        train, validation = ([sign for sign in part if sign.label in self.labels] for part in parts)
         self.parts = {"train": train, "validation": validation, "test": test}
         self._maps: dict[tuple[str, int], Maps] = {}
 
@@ -79,6 +81,6 @@ def train_system(
     ):
         return None
     ranges = ranges_on_task(network, Supervised(spec, train, validation, inputs_of(spec)), run.seed)
-    checkpoint = Checkpoint(spec, network, ranges)
+    checkpoint = Checkpoint(replace(spec, learnt=checksums(train.signs)), network, ranges)
     save_result(checkpoint, output)
     return checkpoint

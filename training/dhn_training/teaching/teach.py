@@ -16,6 +16,7 @@ from dhn_training.calibration import fit_temperature
 from dhn_training.checkpoint import Checkpoint, ranges_on_task
 from dhn_training.datasets import SignPicture, split_by_track
 from dhn_training.fitting import RunSettings, fit
+from dhn_training.leaks import checksums
 from dhn_training.models import reader_of
 from dhn_training.teaching import assessment
 from dhn_training.teaching.finder_lesson import share_found, teach_finder
@@ -95,7 +96,8 @@ def teach_classifier(
     if held_out:
         student = learn(student, base, examples, second_steps, options.rate * 0.6)
 
-    student = replace(student, spec=replace(spec, calibration=Calibration(temperature, before.threshold)))
+    calibration = Calibration(temperature, before.threshold)
+    student = replace(student, spec=replace(spec, calibration=calibration, learnt=checksums(examples, spec.learnt)))
     on_drawings = assessment.changes_on_drawings(old, reader_of(student), tested)
     on_old_examples = [change for name, change in on_examples.items() if name in base.spec.labels]
     _report(examples, held_out, list(on_examples.values()), bool(on_old_examples), on_drawings, say)
