@@ -28,7 +28,7 @@ def test_the_expert_sees_only_doubtful_crops_and_mends_more_than_it_spoils(class
     truth = np.repeat([classifier.labels.index(label) for label in LIMITS], 360)
     alone = np.concatenate([first.look(views[start : start + 60]) for start in range(0, len(views), 60)])
     right = [(logits[:, :49].argmax(axis=1) == truth).sum() for logits in (alone, reader.read(views).logits)]
-    assert 0 < sum(seen) < len(views)
+    assert 0 < sum(seen) / 3 < len(views) / 2  # three views of each doubtful crop
     assert right[1] > right[0]
 
 
