@@ -62,7 +62,7 @@ def write_report(
             [
                 label,
                 int(own.sum()),
-                round(right.mean(), 4),
+                "" if tight.truth[own][0] == UNKNOWN else round(right.mean(), 4),
                 round(1 - accepted.mean(), 4),
                 int((accepted & ~right).sum()),
             ]
@@ -129,7 +129,9 @@ def _confusion(outcomes: Outcomes, labels: Sequence[str]) -> Figure:
 
 
 def _mistakes(outcomes: Outcomes, signs: Sequence[SignPicture], labels: Sequence[str]) -> Figure:
-    wrong = [index for index in np.argsort(-outcomes.confidence) if not outcomes.right[index]]
+    # A sign of no class is answered well by a flag.
+    mistaken = np.where(outcomes.truth == UNKNOWN, outcomes.accepted(), ~outcomes.right)
+    wrong = [index for index in np.argsort(-outcomes.confidence) if mistaken[index]]
     rows, columns = _MISTAKE_GRID
     rows = max(1, min(rows, -(-len(wrong) // columns)))
     figure = Figure((2 * columns, 2.4 * rows), layout="constrained")
