@@ -57,13 +57,17 @@ class NormalizedConv(nn.Module):
         """Values (N, C, H, W) and their confidence, with C channels or one, give new values and their confidence."""
         weight = self._positive_weight() if self.folded is None else self.folded
         shared = weight.sum(dim=1, keepdim=True) if confidence.shape[1] == 1 else weight
-        support = functional.conv2d(confidence, shared, None, self.stride, self.pad)
-        total = functional.conv2d(values * confidence, weight, None, self.stride, self.pad)
+        support, total = self._convolve(confidence, shared), self._convolve(values * confidence, weight)
         return total / (support + self.epsilon) + self.bias, support
 
     def fold(self) -> None:
         """Fix the positive weights, for export."""
         self.folded: Tensor | None = self._positive_weight().detach()
+
+    def _convolve(self, maps: Tensor, weight: Tensor) -> Tensor:
+        if self.folded is None:  # the output takes the weight's layout, and pools many times faster in this one
+            weight = weight.clone(memory_format=torch.channels_last)
+        return functional.conv2d(maps, weight, None, self.stride, self.pad)
 
     def _positive_weight(self) -> Tensor:
         return self.logits.flatten(1).softmax(dim=1).view(self.logits.shape)
