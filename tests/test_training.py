@@ -23,7 +23,7 @@ from helpers import SCRIPTS, command, drawn, road, write_class_folders, write_yo
 def small_task(labels=("keep_left", "keep_right")):
     spec = dhn_edge.spec.ClassifierSpec(labels)
     signs = [SignPicture(crop, (0, 0, *crop.shape[1::-1]), labels[0], "") for crop in drawn(labels[0], 4)]
-    return spec, ClassifierTask(spec, None, signs, [], [], batch_size=16)
+    return spec, ClassifierTask(spec, signs, [], [], batch_size=16)
 
 
 def test_a_mirrored_picture_gets_the_mirrored_label(classifier):

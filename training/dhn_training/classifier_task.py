@@ -17,7 +17,6 @@ from dhn_training.augmentation import closer, in_surroundings_of, random_view
 from dhn_training.datasets import SignPicture
 from dhn_training.fitting import Batch, Run, Task, Tensors, Validation
 from dhn_training.labels import MIRRORED
-from dhn_training.networks import EXPERT_FEED
 
 LABEL_SMOOTHING = 0.05
 _DRAWN_SHARE = 0.5
@@ -50,13 +49,12 @@ class ClassifierTask(Task):
     def __init__(
         self,
         spec: ClassifierSpec,
-        expert: ClassifierSpec | None,
         real: Sequence[SignPicture],
         drawn: Sequence[SignPicture],
         held_out: Sequence[SignPicture],
         batch_size: int,
     ):
-        self.spec, self.expert, self.batch_size = spec, expert, batch_size
+        self.spec, self.batch_size = spec, batch_size
         self.signs = [*real, *drawn]
         self.held_out = held_out[:: 1 + len(held_out) // _MOST_VALIDATION_PICTURES]
         self.ids = {label: index for index, label in enumerate(spec.outputs)}
@@ -84,7 +82,7 @@ class ClassifierTask(Task):
         return self._feeds(pictures), {"classes": np.array(classes)}
 
     def loss(self, output: Tensor, targets: Tensors) -> Tensor:
-        if not self.expert:
+        if output.ndim == 2:  # a cascade gives two sets of logits
             return class_loss(output, targets["classes"])
         # The expert's doubts show the first network which views it should not be sure of.
         first, expert = output.float().unbind(dim=1)
@@ -108,9 +106,7 @@ class ClassifierTask(Task):
         return Validation(f"held-out tracks {first:.2%} right" + "".join(f", the expert {each:.2%}" for each in expert))
 
     def _feeds(self, pictures: Sequence[Bytes]) -> Feeds:
-        for_expert = network_feeds(pictures, self.expert.operators) if self.expert else {}
-        feeds = network_feeds(pictures, self.spec.operators)
-        return feeds | {EXPERT_FEED + name: feed for name, feed in for_expert.items()}
+        return network_feeds(pictures, self.spec.operators)
 
     def _flip(self, picture: Bytes, label: str, roll: float) -> tuple[Bytes, str]:
         if label in self.mirrored and roll < 0.35:

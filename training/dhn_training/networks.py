@@ -8,8 +8,6 @@ from dhn_edge.spec import ClassifierSpec, Spec
 from dhn_training.layers import ConvBlock, NormalizedConv, bytes_to_features
 from dhn_training.paper.networks import SupervisedNetwork, VariationalNetwork
 
-EXPERT_CROP_SIZE = 34
-EXPERT_FEED = "expert_"
 _COLOUR_WIDTH = 16
 # Signs differ from grey by 0.02 to 0.3 in rg; this spreads that range over tanh's.
 _COLOUR_GAIN = 8
@@ -67,8 +65,7 @@ class Cascade(nn.Module):
         self.first, self.expert = first, expert
 
     def forward(self, **feeds: Tensor) -> Tensor:
-        for_expert = {name.removeprefix(EXPERT_FEED): feeds.pop(name) for name in list(feeds) if EXPERT_FEED in name}
-        return torch.stack([self.first(**feeds), self.expert(**for_expert)], dim=1)
+        return torch.stack([self.first(**feeds), self.expert(**feeds)], dim=1)
 
 
 class FinderNetwork(nn.Module):

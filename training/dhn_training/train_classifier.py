@@ -17,7 +17,7 @@ from dhn_training.fitting import fit
 from dhn_training.labels import CATALOGUE_LABELS, GTSRB_LABELS
 from dhn_training.leaks import checksums, digest
 from dhn_training.models import open_classifier, save_calibration
-from dhn_training.networks import EXPERT_CROP_SIZE, Cascade
+from dhn_training.networks import Cascade
 from dhn_training.progress import console
 from dhn_training.run import RunOptions, save_result
 
@@ -47,14 +47,13 @@ def train_classifier(signs: list[SignPicture], output: Path, options: Classifier
     spec = replace(_spec_for(signs, options), learnt=checksums(real))
     network, expert = run.starting_network(spec), None
     if options.expert:
-        larger = replace(spec.operators, crop_size=EXPERT_CROP_SIZE)
-        expert = replace(spec, operators=larger, architecture=Architecture("expert"), learnt="")
+        expert = replace(spec, architecture=Architecture("expert"), learnt="")
         network = Cascade(network, run.starting_network(expert))
     drawn = extra_signs(spec, real, options.drawings, options.scenes, options.fonts, run)
     console.print(f"{len(spec.labels)} classes: {len(real)} pictures, {len(drawn)} drawings, {len(held_out)} held out")
 
     batch = run.batch or _BATCH
-    task = ClassifierTask(spec, expert, real, drawn, held_out, batch)
+    task = ClassifierTask(spec, real, drawn, held_out, batch)
     steps = max(math.ceil(len(real) * (2 if drawn else 1) / batch), _FEWEST_STEPS_PER_EPOCH)
     epochs = round(_FEWEST_VIEWS * max(len(real) / _FEW_PICTURES, 1) ** _GROWTH / (steps * batch)) or 1
     pace = _PACE_FROM_A_TRAINED_MODEL if run.start_from else 1
