@@ -69,8 +69,8 @@ def test_normalized_convolution_ignores_pixels_without_confidence_and_does_not_d
     assert torch.allclose(output, torch.tensor(0.25), atol=1e-4)
     assert 0 < support.min() < support.max() <= 1 + 1e-6
     assert torch.equal(layer(values, confidence)[1], support)
-    layer.fold()  # which sums in another memory layout, and so rounds differently
-    assert torch.allclose(layer(values, confidence)[1], support, rtol=0, atol=1e-6)
+    layer.fold()
+    assert torch.equal(layer(values, confidence)[1], support)
 
 
 def test_confidence_pooling_takes_the_most_confident_value_and_averages_ties():

@@ -65,8 +65,8 @@ class NormalizedConv(nn.Module):
         self.folded: Tensor | None = self._positive_weight().detach()
 
     def _convolve(self, maps: Tensor, weight: Tensor) -> Tensor:
-        if self.folded is None:  # the output takes the weight's layout, and pools many times faster in this one
-            weight = weight.clone(memory_format=torch.channels_last)
+        # The output takes the weight's layout, and pools many times faster in this one.
+        weight = weight.clone(memory_format=torch.channels_last)
         return functional.conv2d(maps, weight, None, self.stride, self.pad)
 
     def _positive_weight(self) -> Tensor:
