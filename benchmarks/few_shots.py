@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dhn_training.layouts import read_signs
-from dhn_training.models import open_classifier
-from dhn_training.outcomes import class_ids, outcomes_of
+from dhn_training.data.layouts import read_signs
+from dhn_training.evaluation.models import open_classifier
+from dhn_training.evaluation.outcomes import class_ids, outcomes_of
 
 
 def main(gtsrb, work):

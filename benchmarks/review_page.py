@@ -12,9 +12,9 @@ import numpy as np
 
 import dhn_edge
 from dhn_edge.review.store import ReviewStore
-from dhn_training.drawing.drawn_set import pick_family
-from dhn_training.drawing.other_signs import NEAR_MISSES
-from dhn_training.drawing.road import Post, Road
+from dhn_training.synthesis.drawing.drawn_set import pick_family
+from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
+from dhn_training.synthesis.drawing.road import Post, Road
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from test_review_page import review_page

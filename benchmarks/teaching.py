@@ -14,13 +14,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dhn_training.checkpoint import Checkpoint
-from dhn_training.datasets import split_by_track, take_shots
-from dhn_training.labels import GTSRB_LABELS
-from dhn_training.layouts import read_signs
-from dhn_training.models import open_classifier, reader_of
+from dhn_training.data.labels import GTSRB_LABELS
+from dhn_training.data.layouts import read_signs
+from dhn_training.data.signs import split_by_track, take_shots
+from dhn_training.evaluation.models import cascade_of, open_classifier
+from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.teaching.assessment import answers
-from dhn_training.teaching.lesson import RATE
+from dhn_training.teaching.classifier_task import RATE
 from dhn_training.teaching.teach import TeachOptions, teach_classifier
 
 HELD_OUT = {GTSRB_LABELS[index]: f"new_{index}" for index in (3, 9, 14, 18, 25, 28, 35, 40)}
@@ -76,7 +76,7 @@ def main():
 
     for factor in (1, 10, 50, 200) if options.agreement else ():
         result = teach_classifier(shots, Checkpoint.load(base), TeachOptions(120, rate=RATE * factor), lambda _: None)
-        real_loss = before - top1(reader_of(result.checkpoint), old)[0]
+        real_loss = before - top1(cascade_of(result.checkpoint), old)[0]
         verdict = "refused" if result.regressions else "passed"
         print(f"rate x{factor}: lost {result.on_drawings[0].loss:.2%} drawn ({verdict}), {real_loss:.2%} real")
 

@@ -1,6 +1,6 @@
 """Reads traffic signs from a camera, and says when it should not be trusted."""
 
-from dhn_edge.classifier import Classifier
+from dhn_edge.classification.classifier import Classifier
 from dhn_edge.errors import DhnError
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.results import FrameResult, HealthEvent, Prediction, Sign, SignEvent

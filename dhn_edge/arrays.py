@@ -9,4 +9,4 @@ Bytes = NDArray[Any]  # uint8
 Floats = NDArray[Any]  # float32
 Integers = NDArray[Any]
 Flags = NDArray[Any]  # bool
-Feeds = dict[str, NDArray[Any]]  # a network's inputs, by name
+Inputs = dict[str, NDArray[Any]]  # a network's inputs, by name

@@ -10,18 +10,18 @@ from typing import Any
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.backends import Backend, ModelPath, Network
-from dhn_edge.classifier import Classifier
-from dhn_edge.detection import Sighting, sight_signs
+from dhn_edge.classification.classifier import Classifier
+from dhn_edge.detection.detector import Detection, detect_signs
 from dhn_edge.errors import SourceError
-from dhn_edge.images import ColorOrder, Picture, to_bgr
+from dhn_edge.imaging.images import ColorOrder, Picture, to_bgr
+from dhn_edge.model_format.spec import FinderSpec
 from dhn_edge.results import FrameResult, Sign, SignEvent
 from dhn_edge.review.recorder import ReviewOptions, ReviewWriter, TrackRecorder
 from dhn_edge.sources import Source, open_source, source_name
 from dhn_edge.sources.capture import Capture, checked_time
 from dhn_edge.sources.feeds import Feed
-from dhn_edge.spec import FinderSpec
 from dhn_edge.stream import Stream
-from dhn_edge.tracker import Tracker
+from dhn_edge.tracking.tracker import Tracker
 
 _IDLE_WAKE_UP = 0.1  # seconds; how soon a lost source or a request to stop is noticed
 
@@ -58,8 +58,8 @@ class Pipeline:
 
     def detect(self, frame: Picture, color: ColorOrder = "bgr") -> list[Sign]:
         """The signs in one still picture. It is searched at full size, and nothing is remembered."""
-        sightings = sight_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
-        return [Sign(seen.box, seen.prediction) for seen in sightings if seen.stands_alone]
+        detections = detect_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
+        return [Sign(seen.box, seen.prediction) for seen in detections if seen.stands_alone]
 
     def process(
         self, frame: Picture, timestamp: float | None = None, color: ColorOrder = "bgr", *, source: str = "frames"
@@ -77,7 +77,7 @@ class Pipeline:
 
     def run(
         self, source: Source | Mapping[str, Source], *, stop: threading.Event | None = None
-    ) -> Generator[FrameResult, None, None]:
+    ) -> Generator[FrameResult]:
         """A result for each frame of a source, or of several by name, until all have ended or `stop` is set.
 
         A file that is cut off or damaged is read as far as it can be, and then raises `SourceError`.
@@ -87,7 +87,7 @@ class Pipeline:
         with ExitStack() as cleanup:
             running: dict[Feed, Stream] = {}
             for name, each in sources.items():
-                feed = cleanup.enter_context(closing(open_source(each, ready, patient=len(sources) > 1)))
+                feed = cleanup.enter_context(closing(open_source(each, ready, wait_if_absent=len(sources) > 1)))
                 running[feed] = self._new_stream(name)
                 cleanup.callback(running[feed].finish)
             while running:
@@ -119,7 +119,7 @@ class Pipeline:
         self.classifier.close()
         self.finder.close()
 
-    def __enter__(self) -> "Pipeline":
+    def __enter__(self) -> Pipeline:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -136,9 +136,9 @@ class Pipeline:
         self._streams: dict[str, Stream] = {}
         self._track_ids = itertools.count(1)
 
-    def _sight(self, frame: Bytes) -> list[Sighting]:
-        return sight_signs(frame, self.finder, self.classifier, still=False)
+    def _detect(self, frame: Bytes) -> list[Detection]:
+        return detect_signs(frame, self.finder, self.classifier, still=False)
 
     def _new_stream(self, name: str) -> Stream:
         recorder = TrackRecorder(self._review, source_name(name)) if self._review else None
-        return Stream(name, self._sight, Tracker(self.classifier.judge, self._track_ids, recorder))
+        return Stream(name, self._detect, Tracker(self.classifier.rule, self._track_ids, recorder))

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.imaging.boxes import Box
 
-Box = tuple[int, int, int, int]  # x1, y1, x2, y2 in pixels; x2 and y2 are exclusive
 Health = Literal["ok", "lost", "frozen", "covered"]
 
 

@@ -5,16 +5,16 @@ import time
 from collections.abc import Callable, Iterable
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.detection import Sighting
-from dhn_edge.health import HealthMonitor
+from dhn_edge.detection.detector import Detection
 from dhn_edge.results import FrameResult, HealthEvent, Sign, SignEvent
 from dhn_edge.sources.capture import Capture
-from dhn_edge.tracker import Tracker
+from dhn_edge.tracking.health import HealthMonitor
+from dhn_edge.tracking.tracker import Tracker
 
 
 class Stream:
-    def __init__(self, name: str, sight: Callable[[Bytes], list[Sighting]], tracker: Tracker):
-        self._name, self._sight, self._tracker = name, sight, tracker
+    def __init__(self, name: str, detect: Callable[[Bytes], list[Detection]], tracker: Tracker):
+        self._name, self._detect, self._tracker = name, detect, tracker
         self._health = HealthMonitor()
         self._lock = threading.Lock()
         self._frame, self._time, self._dropped = -1, 0.0, 0
@@ -32,8 +32,10 @@ class Stream:
                 events += self._tracker.flush()
                 self._health.restart()
             self._frame, self._shape = self._frame + 1, capture.image.shape
-            signs, news = self._tracker.update(capture.image, self._sight(capture.image), capture.time, self._frame)
-            events += news + (self._tracker.flush() if capture.last else [])
+            signs, new_event = self._tracker.update(
+                capture.image, self._detect(capture.image), capture.time, self._frame
+            )
+            events += new_event + (self._tracker.flush() if capture.last else [])
             return self._result(capture, signs, events, self._health.look(capture.image, capture.time, bool(signs)))
 
     def finish(self) -> FrameResult:

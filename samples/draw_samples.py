@@ -10,10 +10,10 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from dhn_edge.sinks.video_file import VideoFile
-from dhn_training.drawing import pictograms, plates
-from dhn_training.drawing.canvas import Canvas
-from dhn_training.drawing.catalogue import CATALOGUE
-from dhn_training.drawing.road import Post, Road
+from dhn_training.synthesis.drawing import pictograms, plates
+from dhn_training.synthesis.drawing.canvas import Canvas
+from dhn_training.synthesis.drawing.catalogue import CATALOGUE
+from dhn_training.synthesis.drawing.road import Post, Road
 
 HERE = Path(__file__).parent
 

@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import pytest
 
-from dhn_edge.crops import Crop
+from dhn_edge.imaging.crops import Crop
 from dhn_edge.review.items import NewItem
 from dhn_edge.sinks.video_file import VideoFile
-from dhn_training.drawing.catalogue import CATALOGUE
-from dhn_training.drawing.drawn_set import Studio
-from dhn_training.drawing.road import Post, Road
+from dhn_training.synthesis.drawing.catalogue import CATALOGUE
+from dhn_training.synthesis.drawing.drawn_set import Renderer
+from dhn_training.synthesis.drawing.road import Post, Road
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -63,7 +63,7 @@ def ffmpeg(*arguments):
 def drawn(drawing, count, seed=0, side=64):
     """Tight crops of a catalogue label, or of any drawing."""
     rng = np.random.default_rng(seed)
-    return [Studio().picture_of(CATALOGUE.get(drawing, drawing), "", rng, side).tight for _ in range(count)]
+    return [Renderer().picture_of(CATALOGUE.get(drawing, drawing), "", rng, side).tight for _ in range(count)]
 
 
 def road(*stack, ahead=12, size=(640, 360), seed=0):

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dhn_edge
-from dhn_training.labels import CATALOGUE_LABELS
+from dhn_training.data.labels import CATALOGUE_LABELS
 from helpers import CLIP, SAMPLES, command, drawn, python
 
 

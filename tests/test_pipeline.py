@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dhn_edge
-from dhn_edge.boxes import overlaps
-from dhn_training.drawing.other_signs import NEAR_MISSES
+from dhn_edge.imaging.boxes import iou
+from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
 from helpers import accepted_labels, events_of, road
 
 
@@ -29,7 +29,7 @@ def test_detect_finds_signs_from_small_to_a_third_of_the_frame(pipeline, size, s
     )
     [sign] = pipeline.detect(picture)
     assert (sign.prediction.label, sign.prediction.needs_review) == ("no_entry", False)
-    assert overlaps(np.array([sign.box]), np.array([(90, 50, 90 + side, 50 + side)])) > 0.65
+    assert iou(np.array([sign.box]), np.array([(90, 50, 90 + side, 50 + side)])) > 0.65
 
 
 def test_an_empty_road_has_no_signs(pipeline):

@@ -14,10 +14,10 @@ CLASSES = 43
 
 class Noise(quantization.CalibrationDataReader):
     def __init__(self, size):
-        self.feeds = iter([{"images": np.random.default_rng(0).random((1, 3, *size), np.float32)}])
+        self.inputs = iter([{"images": np.random.default_rng(0).random((1, 3, *size), np.float32)}])
 
     def get_next(self):
-        return next(self.feeds, None)
+        return next(self.inputs, None)
 
 
 for height, width in ((384, 640), (736, 1280)):

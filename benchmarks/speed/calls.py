@@ -6,8 +6,8 @@ from inputs import SIZES, each, print_table
 from PIL import Image
 
 import dhn_edge
-from dhn_edge.operators import OperatorSettings, network_feeds
-from dhn_edge.timing import mean_seconds, paper_cnn_call
+from dhn_edge.cli.timing import mean_seconds, paper_cnn_call
+from dhn_edge.operators import OperatorSettings, network_inputs
 
 _PAPER = OperatorSettings("paper", 48, "rgConf+LBPConf")
 
@@ -29,7 +29,7 @@ def report(data):
             calls["classify_boxes", count, threads] = each(
                 sets, lambda some, c=classifier: c.classify_boxes(frame, some)
             )
-    calls["the paper's rgConf and LBPConf", 1, 1] = each(data.crops, lambda crop: network_feeds([crop], _PAPER))
+    calls["the paper's rgConf and LBPConf", 1, 1] = each(data.crops, lambda crop: network_inputs([crop], _PAPER))
 
     seconds = mean_seconds({key: call for key, call in calls.items() if key[1] <= 64}, rounds=25)
     seconds |= mean_seconds({key: call for key, call in calls.items() if key[1] > 64}, rounds=1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from dhn_edge.images import list_images, read_image
+from dhn_edge.imaging.images import list_images, read_image
 
 SIZES = {"480p": (854, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 _HELD_OUT_SCENES = 100

@@ -12,28 +12,28 @@ from inputs import SIZES, as_stream, each, print_table
 import dhn_edge
 from dhn_edge.backends.onnx_runtime import OnnxRunner
 from dhn_edge.backends.precision import in_precision
-from dhn_edge.finder import finder_feeds
-from dhn_edge.model_file import BUNDLED, read_model
-from dhn_edge.operators import network_feeds
-from dhn_edge.timing import mean_seconds, paper_cnn
+from dhn_edge.cli.timing import mean_seconds, paper_cnn
+from dhn_edge.detection.finder import finder_inputs
+from dhn_edge.model_format.model_file import BUNDLED, read_model
+from dhn_edge.operators import network_inputs
 
 _REFERENCE = "yolo26n 640x384 float32, ONNX Runtime"
 
 
-def _on_onnx_runtime(graph, feeds):
-    return partial(OnnxRunner(graph, "cpu", threads=1).run, feeds)
+def _on_onnx_runtime(graph, inputs):
+    return partial(OnnxRunner(graph, "cpu", threads=1).run, inputs)
 
 
-def _on_openvino(graph, feeds):
+def _on_openvino(graph, inputs):
     sys.modules["openvino_telemetry"] = None  # in case something else installed it
     import openvino
 
     core = openvino.Core()
     model = core.read_model(graph.SerializeToString())
-    model.reshape({name: list(feed.shape) for name, feed in feeds.items()})
+    model.reshape({name: list(feed.shape) for name, feed in inputs.items()})
     # Its own choice of precision stands, which is bfloat16 where the processor has that.
     compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1, "PERFORMANCE_HINT": "LATENCY"})
-    return partial(compiled.create_infer_request().infer, feeds, share_inputs=True, share_outputs=True)
+    return partial(compiled.create_infer_request().infer, inputs, share_inputs=True, share_outputs=True)
 
 
 def report(data):
@@ -49,11 +49,11 @@ def report(data):
         graph = onnx.load(file)
         shape = [side.dim_value for side in graph.graph.input[0].type.tensor_type.shape.dim]
         networks[file.stem.replace("_", " ")] = graph, {"images": rng.random(shape, np.float32)}
-    for name, feeds in (
-        ("classifier", network_feeds(data.crops[:1], pipeline.classifier.reader.spec.operators)),
-        ("finder", finder_feeds(cv2.resize(scenes[0], (640, 360))[None])),
+    for name, inputs in (
+        ("classifier", network_inputs(data.crops[:1], pipeline.classifier.cascade.spec.operators)),
+        ("finder", finder_inputs(cv2.resize(scenes[0], (640, 360))[None])),
     ):
-        networks[f"our {name} int8"] = in_precision(read_model(BUNDLED / f"{name}.onnx"), "int8", False), feeds
+        networks[f"our {name} int8"] = in_precision(read_model(BUNDLED / f"{name}.onnx"), "int8", False), inputs
 
     calls = {
         f"{name}, {runtime}": run(*network) for name, network in networks.items() for runtime, run in runtimes.items()

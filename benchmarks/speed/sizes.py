@@ -6,7 +6,7 @@ import cv2
 from inputs import SIZES, as_stream, peak_megabytes, print_table
 
 import dhn_edge
-from dhn_edge.timing import mean_seconds
+from dhn_edge.cli.timing import mean_seconds
 
 
 def _measure(name, count, frame):

@@ -5,9 +5,9 @@ import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats, Inputs
 from dhn_edge.backends.engines import cached_engine
 from dhn_edge.backends.gpu import gpu_name, require_gpu
 from dhn_edge.backends.onnx_runtime import OnnxRunner
@@ -16,13 +16,11 @@ from dhn_edge.backends.protocol import Runner
 from dhn_edge.backends.self_check import self_check
 from dhn_edge.backends.tensorrt_runner import TensorRtRunner
 from dhn_edge.errors import BackendError, InputError, ModelError
-from dhn_edge.model_file import BUNDLED, EngineModel, OnnxModel, Part, Precision, parse_onnx, read_model
-from dhn_edge.spec import ClassifierSpec, FinderSpec
+from dhn_edge.model_format.model_file import BUNDLED, EngineModel, OnnxModel, Part, Precision, parse_onnx, read_model
+from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
 
 Backend = Literal["auto", "cpu", "cuda", "tensorrt"]
 ModelPath = str | os.PathLike[str] | None
-SpecType = TypeVar("SpecType", ClassifierSpec, FinderSpec)
-PartType = TypeVar("PartType", ClassifierSpec, FinderSpec)
 
 # Best first. On a GPU these networks are too small for int8 to be worth any accuracy.
 _PREFERENCE: dict[str, tuple[Precision, ...]] = {
@@ -33,7 +31,7 @@ _PREFERENCE: dict[str, tuple[Precision, ...]] = {
 _log = logging.getLogger("dhn_edge")
 
 
-class Network(Generic[SpecType]):
+class Network[SpecType: (ClassifierSpec, FinderSpec)]:
     """A model on a back end that has passed the model's self-check. A pickle holds the path, and loads it again."""
 
     def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int, part: bytes = b""):
@@ -64,21 +62,23 @@ class Network(Generic[SpecType]):
         """The file's name and the start of its SHA-256."""
         return f"{self.path.name} {hashlib.sha256(self.path.read_bytes()).hexdigest()[:12]}"
 
-    def part(self, kind: type[PartType], name: Part) -> "Network[PartType] | None":
+    def part[PartType: (ClassifierSpec, FinderSpec)](
+        self, kind: type[PartType], name: Part
+    ) -> Network[PartType] | None:
         """A network that travels in this one's file, if there is one, opened in the same way."""
         if name not in self._parts:
             return None
         _, path, backend, threads, _ = self._arguments
         return Network(kind, path, backend, threads, self._parts[name])
 
-    def run(self, feeds: Feeds) -> Floats:
+    def run(self, inputs: Inputs) -> Floats:
         if self._runner is None:
             raise BackendError("the model is closed; make a new Classifier or Pipeline")
         if self._only_in_process not in (None, os.getpid()):
             raise BackendError(
                 "the model was loaded before a fork; load it in the child, or use the spawn start method"
             )
-        return self._runner.run(feeds)
+        return self._runner.run(inputs)
 
     def close(self) -> None:
         runner, self._runner = self._runner, None

@@ -14,9 +14,9 @@ from dhn_edge.backends.precision import in_precision
 from dhn_edge.backends.protocol import MAX_BATCH
 from dhn_edge.errors import BackendError
 from dhn_edge.files import replacing
-from dhn_edge.finder import CELL, MAX_LEVEL_SIDE, PIXELS_ABREAST
-from dhn_edge.model_file import ENGINE_SUFFIX, EngineModel, OnnxModel, Precision, description_path
-from dhn_edge.spec import FinderSpec
+from dhn_edge.model_format.finder_grid import CELL, MAX_LEVEL_SIDE, PIXELS_ABREAST
+from dhn_edge.model_format.model_file import ENGINE_SUFFIX, EngineModel, OnnxModel, Precision, description_path
+from dhn_edge.model_format.spec import FinderSpec
 
 Shape = tuple[int, ...]
 
@@ -96,7 +96,7 @@ def _build(trt: ModuleType, graph: bytes, model: OnnxModel, timings: Path) -> by
 
     config, profile = builder.create_builder_config(), builder.create_optimization_profile()
     config.clear_flag(trt.BuilderFlag.TF32)  # fp32 should mean fp32
-    for name, probe in model.description.probe_feeds.items():
+    for name, probe in model.description.probe_inputs.items():
         profile.set_shape(name, *_shape_range(model, probe.shape))
     config.add_optimization_profile(profile)
     has_timing_cache = trt.__name__ == "tensorrt"  # TensorRT-RTX times nothing while it builds

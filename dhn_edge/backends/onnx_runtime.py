@@ -6,10 +6,10 @@ from types import ModuleType
 
 import numpy as np
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats, Inputs
 from dhn_edge.backends.gpu import require_gpu
 from dhn_edge.errors import BackendError
-from dhn_edge.protos import ModelProto, TensorProto, make_model, make_node
+from dhn_edge.model_format.protos import ModelProto, TensorProto, make_model, make_node
 
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 _CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
@@ -30,7 +30,7 @@ def import_onnxruntime() -> ModuleType:
 def _int8_sums_saturate() -> bool:
     """Without VNNI, x86 adds int8 products in 16 bits. A convolution of the largest values shows that."""
     channels, expected = 32, 200
-    constants: Feeds = {
+    constants: Inputs = {
         "one": np.array(1, np.float32),
         "zero": np.array(0, np.uint8),
         "filters": np.full((channels, channels, 1, 1), 127, np.int8),
@@ -78,8 +78,8 @@ class OnnxRunner:
         if self._session.get_providers()[0] != provider:
             raise BackendError(f"the {backend} back end cannot load the CUDA and cuDNN libraries; {_CUDA_CURE}")
 
-    def run(self, feeds: Feeds) -> Floats:
-        return self._session.run(self._outputs, feeds)[0]
+    def run(self, inputs: Inputs) -> Floats:
+        return self._session.run(self._outputs, inputs)[0]
 
     def close(self) -> None:
         del self._session

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dhn_edge.errors import ModelError
-from dhn_edge.model_file import OnnxModel, Precision, TensorRanges
-from dhn_edge.protos import GraphProto, ModelProto, NodeProto, TensorProto, make_node, to_array, to_tensor
+from dhn_edge.model_format.model_file import OnnxModel, Precision, TensorRanges
+from dhn_edge.model_format.protos import GraphProto, ModelProto, NodeProto, TensorProto, make_node, to_array, to_tensor
 
 _RESTORED = "/restored"
 _BYTE_INPUT_STEPS = ["Cast", "Sub", "Mul", "Transpose"]

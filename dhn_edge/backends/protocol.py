@@ -2,13 +2,13 @@
 
 from typing import Protocol
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats, Inputs
 
 MAX_BATCH = 64
 
 
 class Runner(Protocol):
-    def run(self, feeds: Feeds) -> Floats:
+    def run(self, inputs: Inputs) -> Floats:
         """The network's output for at most `MAX_BATCH` inputs, in an array that the caller owns. Thread-safe."""
 
     def close(self) -> None: ...

@@ -5,7 +5,7 @@ import numpy as np
 from dhn_edge.arrays import Floats
 from dhn_edge.backends.protocol import Runner
 from dhn_edge.errors import BackendError
-from dhn_edge.model_file import Description, Precision
+from dhn_edge.model_format.model_file import Description, Precision
 
 TOLERANCE: dict[Precision, float] = {"fp32": 0.005, "fp16": 0.02, "int8": 0.1}
 
@@ -18,7 +18,7 @@ def relative_error(output: Floats, expected: Floats) -> float:
 
 
 def self_check(runner: Runner, description: Description, backend: str, precision: Precision) -> float:
-    error = relative_error(runner.run(description.probe_feeds), description.probe_output)
+    error = relative_error(runner.run(description.probe_inputs), description.probe_output)
     if error > TOLERANCE[precision]:
         raise BackendError(
             f"the {backend} back end failed the model's self-check in {precision}: it is off by {error:.1%}, and "

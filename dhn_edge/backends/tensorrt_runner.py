@@ -6,12 +6,12 @@ import weakref
 
 import numpy as np
 
-from dhn_edge.arrays import Feeds, Floats
+from dhn_edge.arrays import Floats, Inputs
 from dhn_edge.backends.cuda_memory import CudaStream
 from dhn_edge.backends.engines import collecting_logger, import_tensorrt, tensorrt_release
 from dhn_edge.backends.gpu import require_gpu
 from dhn_edge.errors import BackendError
-from dhn_edge.model_file import EngineModel
+from dhn_edge.model_format.model_file import EngineModel
 
 _OUTPUT = "output"
 
@@ -35,7 +35,7 @@ class TensorRtRunner:
 
         # Each buffer holds the largest shape that the engine allows, so that nothing is allocated while running.
         self._buffers = {}
-        for name, probe in model.description.probe_feeds.items():
+        for name, probe in model.description.probe_inputs.items():
             largest = tuple(self._engine.get_tensor_profile_shape(name, 0)[2])
             self._context.set_input_shape(name, largest)
             self._buffers[name] = self._stream.allocate(math.prod(largest), probe.dtype)
@@ -43,9 +43,9 @@ class TensorRtRunner:
         for name, buffer in self._buffers.items():
             self._context.set_tensor_address(name, buffer.device)
 
-    def run(self, feeds: Feeds) -> Floats:
+    def run(self, inputs: Inputs) -> Floats:
         with self._lock:
-            for name, values in feeds.items():
+            for name, values in inputs.items():
                 self._check(self._context.set_input_shape(name, values.shape))
                 self._stream.upload(self._buffers[name], values)
             self._check(self._context.execute_async_v3(self._stream.handle))

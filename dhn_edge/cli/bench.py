@@ -12,8 +12,8 @@ import typer
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.cli.options import BackendOption, FinderOption, ModelOption, ThreadsOption
+from dhn_edge.cli.timing import mean_seconds, paper_cnn_call
 from dhn_edge.pipeline import Pipeline
-from dhn_edge.timing import mean_seconds, paper_cnn_call
 
 _BATCH = 64
 _CNN, _CNN_BATCH = "the paper's CNN, network only", "the paper's CNN, a batch of 64"

@@ -6,13 +6,13 @@ from typing import Annotated
 
 import typer
 
-from dhn_edge import explanation
-from dhn_edge.classifier import Classifier
+from dhn_edge.classification import explanation
+from dhn_edge.classification.classifier import Classifier
 from dhn_edge.cli.options import BackendOption, MinConfidenceOption, ModelOption, ThreadsOption
 from dhn_edge.cli.shell import note
 from dhn_edge.errors import InputError, OutputError
 from dhn_edge.files import refuse_to_overwrite, replacing
-from dhn_edge.images import IMAGE_SUFFIXES, list_images, read_image
+from dhn_edge.imaging.images import IMAGE_SUFFIXES, list_images, read_image
 from dhn_edge.sinks.lines import describe, prediction_fields
 
 _BATCH = 32

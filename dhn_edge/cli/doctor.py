@@ -15,8 +15,8 @@ from dhn_edge.backends import Backend, Network
 from dhn_edge.backends.gpu import gpu_name
 from dhn_edge.cli.options import FinderOption, ModelOption
 from dhn_edge.errors import DhnError
+from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
 from dhn_edge.sources.camera import Camera, read_camera
-from dhn_edge.spec import ClassifierSpec, FinderSpec
 
 # The packages of one group write the same files, and pip sees nothing wrong with that. The first is the one to keep.
 _RIVALS = (

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Feeds, Floats
+from dhn_edge.arrays import Bytes, Floats, Inputs
 from dhn_edge.operators import lbp, rg
 from dhn_edge.operators.confidence import edge_confidence
 from dhn_edge.operators.noise import estimate_noise
@@ -27,7 +27,7 @@ class EdgeMaps(NamedTuple):
     rg_confidence: Floats  # (N, 1, S / 2, S / 2)
 
     @property
-    def feeds(self) -> Feeds:
+    def inputs(self) -> Inputs:
         return {"lbp": self.lbp, "rg": self.rg, "rg_confidence": self.rg_confidence}
 
 

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Feeds, Floats
+from dhn_edge.arrays import Bytes, Floats, Inputs
 from dhn_edge.operators import lbp, rg
 from dhn_edge.operators.confidence import bayesian_confidence
 from dhn_edge.operators.noise import estimate_noise
@@ -34,7 +34,7 @@ def streams_of(configuration: Configuration) -> dict[str, bool]:
     return {part.removesuffix("Conf").lower(): part.endswith("Conf") for part in parts}
 
 
-def feeds(crops: Bytes, configuration: Configuration) -> Feeds:
+def inputs(crops: Bytes, configuration: Configuration) -> Inputs:
     named = {}
     for name, with_confidence in streams_of(configuration).items():
         measured = OPERATORS[name](crops, with_confidence)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from dhn_edge import reasons
 from dhn_edge.arrays import Bytes
-from dhn_edge.crops import Crop
+from dhn_edge.classification import reasons
 from dhn_edge.errors import InputError
+from dhn_edge.imaging.crops import Crop
 
 LONGEST_NAME = 60
 APPEARANCE_SIZE = 12 * 12 + 2 * 4 * 4

@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.classifier import Classifier
-from dhn_edge.crops import Crop
+from dhn_edge.classification.classifier import Classifier
 from dhn_edge.errors import InputError, OutputError
+from dhn_edge.imaging.crops import Crop
 from dhn_edge.review.items import NewItem
 from dhn_edge.review.store import ReviewStore
-from dhn_edge.track import Track, side_of
+from dhn_edge.tracking.track import Track, side_of
 
 _CROPS_PER_ITEM = 4
 _CANDIDATES = 5
@@ -78,7 +78,7 @@ class _Losses:
             _log.warning("Recognition goes on, but items for review are being lost: %s", cause)
 
 
-def _write(store: ReviewStore, items: "queue.Queue[NewItem | None]", losses: _Losses) -> None:
+def _write(store: ReviewStore, items: queue.Queue[NewItem | None], losses: _Losses) -> None:
     while item := items.get():
         try:
             store.add(item)
@@ -87,7 +87,7 @@ def _write(store: ReviewStore, items: "queue.Queue[NewItem | None]", losses: _Lo
     store.close()
 
 
-def _drain(items: "queue.Queue[NewItem | None]", thread: threading.Thread, losses: _Losses) -> None:
+def _drain(items: queue.Queue[NewItem | None], thread: threading.Thread, losses: _Losses) -> None:
     if thread.is_alive():
         items.put(None)
         thread.join()
@@ -131,7 +131,7 @@ class TrackRecorder:
             verdict.needs_review or self._random.random() < self._writer.options.spot_check_share
         ):
             return
-        others = [int(index) for index in np.argsort(-track.chances) if index != verdict.class_id]
+        others = [int(index) for index in np.argsort(-track.probabilities) if index != verdict.class_id]
         ranked = [verdict.class_id, *others][:_CANDIDATES]
         best = views[0]
         item = NewItem(
@@ -140,7 +140,9 @@ class TrackRecorder:
             time=best.time,
             source=self._source,
             model=self._writer.model,
-            candidates=tuple((self._writer.outputs[index], round(float(track.chances[index]), 4)) for index in ranked),
+            candidates=tuple(
+                (self._writer.outputs[index], round(float(track.probabilities[index]), 4)) for index in ranked
+            ),
             reasons=verdict.reasons,
             frame=best.frame,
         )

@@ -11,9 +11,9 @@ from flask import Flask, Response, abort, g, request
 from PIL import Image
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.classification.explanation import operator_pictures
 from dhn_edge.errors import DhnError, InputError
-from dhn_edge.explanation import operator_pictures
-from dhn_edge.images import to_bgr
+from dhn_edge.imaging.images import to_bgr
 from dhn_edge.operators import OperatorSettings
 from dhn_edge.review import browsing
 from dhn_edge.review.store import ReviewStore

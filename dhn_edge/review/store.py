@@ -12,8 +12,8 @@ import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.crops import Crop
 from dhn_edge.errors import OutputError
+from dhn_edge.imaging.crops import Crop
 from dhn_edge.review.items import NewItem, appearance, checked_name
 
 FILE_NAME = "review.sqlite"
@@ -116,7 +116,7 @@ class ReviewStore:
             self.sql.execute("DELETE FROM history WHERE step = ?", (step,))
         return [row["item"] for row in rows]
 
-    def merge(self, other: "ReviewStore") -> int:
+    def merge(self, other: ReviewStore) -> int:
         """Take in another store's items, each once. The later decision on an item wins. Returns how many were new."""
         with self._explained():
             self.sql.execute("ATTACH ? AS other", (str(other.path),))

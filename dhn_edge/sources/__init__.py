@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dhn_edge.errors import SourceError
-from dhn_edge.images import IMAGE_SUFFIXES, list_images
+from dhn_edge.imaging.images import IMAGE_SUFFIXES, list_images
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.camera import Camera, read_camera, read_gstreamer, require_gstreamer
 from dhn_edge.sources.feeds import Feed, InlineFeed, LiveFeed, RecordedFeed, mark_last
@@ -28,12 +28,14 @@ def source_name(source: Source) -> str:
     return without_secrets(str(source)) if isinstance(source, str | os.PathLike | Camera) else "frames"
 
 
-def open_source(source: Source, ready: threading.Event, patient: bool) -> Feed:
-    """Start reading. With `patient`, a live source that is absent now is waited for."""
+def open_source(source: Source, ready: threading.Event, wait_if_absent: bool) -> Feed:
+    """Start reading. With `wait_if_absent`, a live source that is absent now is waited for."""
     if isinstance(source, str | os.PathLike):
-        return _open_location(os.fspath(source), ready, patient)
+        return _open_location(os.fspath(source), ready, wait_if_absent)
     if isinstance(source, int | Camera):
-        return LiveFeed(partial(read_camera, Camera(source) if isinstance(source, int) else source), ready, patient)
+        return LiveFeed(
+            partial(read_camera, Camera(source) if isinstance(source, int) else source), ready, wait_if_absent
+        )
     if not isinstance(source, Iterable) or (isinstance(source, np.ndarray) and source.ndim < 4):
         raise SourceError(
             f"a {type(source).__name__} is not a source; pass a camera, a path, an address or a list of frames"
@@ -57,25 +59,25 @@ def frame_count(source: Source) -> int | None:
     return video.stated_frames(os.fspath(source)) if os.path.isfile(source) else None  # noqa: PTH113
 
 
-def _open_location(location: str, ready: threading.Event, patient: bool) -> Feed:
+def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) -> Feed:
     from dhn_edge.sources import video  # PyAV is slow to import, and a program that only classifies never needs it
 
     path = Path(location)
     if not (location and os.path.exists(location)):  # noqa: PTH110
         if "!" in location and "appsink" in location:
             require_gstreamer()
-            return LiveFeed(partial(read_gstreamer, location), ready, patient)
+            return LiveFeed(partial(read_gstreamer, location), ready, wait_if_absent)
         if location.startswith(("http://", "https://")) and location.split("?")[0].lower().endswith(_RECORDINGS):
             return RecordedFeed(video.read_video(location), ready)
         if "://" in location:
-            return LiveFeed(partial(video.read_stream, location), ready, patient)
+            return LiveFeed(partial(video.read_stream, location), ready, wait_if_absent)
         if location.isdecimal() or location.startswith("/dev/"):
-            return open_source(Camera(int(location) if location.isdecimal() else location), ready, patient)
+            return open_source(Camera(int(location) if location.isdecimal() else location), ready, wait_if_absent)
         raise SourceError(
             f"{source_name(location)} does not exist; pass a video, a folder of frames or a stream's address"
         )
     if path.is_char_device():
-        return open_source(Camera(location), ready, patient)
+        return open_source(Camera(location), ready, wait_if_absent)
     if path.is_dir():
         if not (paths := list_images(path)):
             raise SourceError(f"the folder {path} holds no pictures; pass one with JPEG, PNG or PPM frames")

@@ -9,7 +9,7 @@ from functools import partial
 import cv2
 
 from dhn_edge.errors import InputError, SourceError
-from dhn_edge.images import to_bgr
+from dhn_edge.imaging.images import to_bgr
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.feeds import LazyImage
 
@@ -35,7 +35,7 @@ class Camera:
         return f"camera {self.device}"
 
 
-def read_camera(camera: Camera) -> Generator[LazyImage, None, None]:
+def read_camera(camera: Camera) -> Generator[LazyImage]:
     # V4L2 offers sizes and rates by format, so the format goes first.
     wishes = {
         cv2.CAP_PROP_FOURCC: camera.format and cv2.VideoWriter.fourcc(*camera.format),
@@ -58,12 +58,12 @@ def require_gstreamer() -> None:
         raise SourceError("this OpenCV has no GStreamer; use the system's build of OpenCV, as on Jetson")
 
 
-def read_gstreamer(pipeline: str) -> Generator[LazyImage, None, None]:
+def read_gstreamer(pipeline: str) -> Generator[LazyImage]:
     capture = cv2.VideoCapture(pipeline, cv2.CAP_GSTREAMER)
     yield from _frames(capture, without_secrets(pipeline), "try it in gst-launch-1.0, and end it with BGR into appsink")
 
 
-def _frames(capture: cv2.VideoCapture, name: str, cure: str) -> Generator[LazyImage, None, None]:
+def _frames(capture: cv2.VideoCapture, name: str, cure: str) -> Generator[LazyImage]:
     try:
         if not capture.isOpened():
             raise SourceError(f"cannot open {name}; {cure}")

@@ -20,7 +20,7 @@ _LONGEST_WAIT_TO_CLOSE = 1.0
 
 # Decoding must keep up with the source, but only the frames that are used need converting to BGR.
 LazyImage = Callable[[], Bytes]
-Connect = Callable[[], Generator[LazyImage, None, None]]
+Connect = Callable[[], Generator[LazyImage]]
 
 
 class Feed(ABC):
@@ -42,7 +42,7 @@ class Feed(ABC):
 class InlineFeed(Feed):
     """The caller's own frames. They are pulled on the caller's thread, one at a time, so a buffer may be reused."""
 
-    def __init__(self, captures: Generator[Capture, None, None], ready: threading.Event):
+    def __init__(self, captures: Generator[Capture], ready: threading.Event):
         super().__init__(ready)
         self._captures = captures
 
@@ -89,7 +89,7 @@ class _ThreadedFeed(Feed):
 
 
 class RecordedFeed(_ThreadedFeed):
-    def __init__(self, captures: Generator[Capture, None, None], ready: threading.Event):
+    def __init__(self, captures: Generator[Capture], ready: threading.Event):
         self._captures = captures
         self._queue: deque[Capture] = deque()
         super().__init__(ready)
@@ -115,14 +115,14 @@ class RecordedFeed(_ThreadedFeed):
 
 
 class LiveFeed(_ThreadedFeed):
-    """With `patient`, a source that is absent at the start counts as lost; otherwise that is an error."""
+    """With `wait_if_absent`, a source that is absent at the start counts as lost; otherwise that is an error."""
 
-    def __init__(self, connect: Connect, ready: threading.Event, patient: bool):
-        self._connect, self._patient = connect, patient
+    def __init__(self, connect: Connect, ready: threading.Event, wait_if_absent: bool):
+        self._connect, self._wait_if_absent = connect, wait_if_absent
         self._newest: tuple[LazyImage, float] | None = None
         self._dropped = 0
         self._started = time.monotonic()
-        self._lost_at = self._started + _LOST_AFTER if patient else float("inf")
+        self._lost_at = self._started + _LOST_AFTER if wait_if_absent else float("inf")
         self._interrupted = False
         super().__init__(ready)
 
@@ -151,10 +151,10 @@ class LiveFeed(_ThreadedFeed):
                     for image in images:
                         if self._closed:
                             return
-                        self._patient = delivered = True
+                        self._wait_if_absent = delivered = True
                         self._offer(image)
             except DhnError:
-                if not self._patient:
+                if not self._wait_if_absent:
                     raise
             with self._changed:
                 self._interrupted |= delivered
@@ -169,7 +169,7 @@ class LiveFeed(_ThreadedFeed):
         self._ready.set()
 
 
-def mark_last(captures: Iterator[Capture]) -> Generator[Capture, None, None]:
+def mark_last(captures: Iterator[Capture]) -> Generator[Capture]:
     """Look one frame ahead, so that the last frame's result can close its tracks, even where an error follows it."""
     held = next(captures, None)
     while held is not None:

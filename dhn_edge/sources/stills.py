@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from dhn_edge.errors import InputError, SourceError
-from dhn_edge.images import read_image, to_bgr
+from dhn_edge.imaging.images import read_image, to_bgr
 from dhn_edge.sources.capture import FRAME_RATE, Capture, checked_time
 
 
-def read_files(paths: list[Path]) -> Generator[Capture, None, None]:
+def read_files(paths: list[Path]) -> Generator[Capture]:
     """Every picture that can be read, and then an error if any could not."""
     errors = []
     for index, path in enumerate(paths):
@@ -21,7 +21,7 @@ def read_files(paths: list[Path]) -> Generator[Capture, None, None]:
         raise SourceError(f"{len(errors)} of {len(paths)} pictures could not be read; the first: {errors[0]}")
 
 
-def read_iterable(frames: Iterable[Any]) -> Generator[Capture, None, None]:
+def read_iterable(frames: Iterable[Any]) -> Generator[Capture]:
     """Each item is a picture, or a pair of a picture and its time in seconds."""
     for index, item in enumerate(frames):
         picture, timestamp = item if isinstance(item, tuple) and len(item) == 2 else (item, index / FRAME_RATE)

@@ -10,7 +10,7 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.errors import InputError, SourceError
-from dhn_edge.images import check_size
+from dhn_edge.imaging.images import check_size
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.capture import FRAME_RATE, Capture
 from dhn_edge.sources.feeds import LazyImage
@@ -20,7 +20,7 @@ _LIVE_OPTIONS = {"rtsp_transport": "tcp", "probesize": "32768", "analyzeduration
 _END_SLACK = 0.5  # seconds by which a whole file's frames may fall short of its stated length
 
 
-def read_video(location: str) -> Generator[Capture, None, None]:
+def read_video(location: str) -> Generator[Capture]:
     """Every frame that can be decoded, and then an error if any could not."""
     name = without_secrets(location)
     with _open(location, {}) as container:
@@ -56,7 +56,7 @@ def read_video(location: str) -> Generator[Capture, None, None]:
             )
 
 
-def read_stream(address: str) -> Generator[LazyImage, None, None]:
+def read_stream(address: str) -> Generator[LazyImage]:
     with _open(address, _LIVE_OPTIONS) as container:
         stream = container.streams.video[0]
         stream.codec_context.thread_type = "SLICE"  # frame threads would hold frames back

@@ -15,7 +15,14 @@ from dhn_edge.backends.self_check import self_check
 from dhn_edge.cli.shell import new_app, note, run_app, training_extra
 from dhn_edge.errors import InputError, ModelError
 from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
-from dhn_edge.model_file import ENGINE_SUFFIX, OnnxModel, Precision, description_path, parse_onnx, read_model
+from dhn_edge.model_format.model_file import (
+    ENGINE_SUFFIX,
+    OnnxModel,
+    Precision,
+    description_path,
+    parse_onnx,
+    read_model,
+)
 
 app = new_app()
 
@@ -63,7 +70,7 @@ def _outputs(model: Path, output: Path | None, trt: bool) -> tuple[Path | None, 
 
 def _export_checkpoint(path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
     with training_extra():
-        from dhn_export.from_checkpoint import export_checkpoint
+        from dhn_training.tracing.from_checkpoint import export_checkpoint
     return export_checkpoint(path, precision, data)
 
 

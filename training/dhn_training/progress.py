@@ -11,5 +11,5 @@ Item = TypeVar("Item")
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
+def progress[Item](items: Iterable[Item], description: str, total: int | None = None) -> Iterable[Item]:
     return track(items, description, total, console=console, transient=True, disable=not console.is_terminal)

@@ -14,7 +14,7 @@ def download(
     mirror: Annotated[str | None, typer.Option(help="An address that holds the same archives, by name.")] = None,
 ) -> None:
     """Fetch, verify and unpack the official archives. If it is interrupted, the same command resumes it."""
-    from dhn_training.downloads import DATA_SETS, fetch
+    from dhn_training.data.downloads import DATA_SETS, fetch
 
     for archive in DATA_SETS[name]:
         fetch(archive, output, mirror)

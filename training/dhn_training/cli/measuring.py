@@ -25,10 +25,11 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Measure accuracy, flags and calibration, on clean and corrupted crops or on whole scenes."""
-    from dhn_training import evaluation, layouts, leaks
-    from dhn_training.models import open_classifier
-    from dhn_training.report import conditions_table, write_report
-    from dhn_training.scenes import split_scenes
+    from dhn_training.data import layouts
+    from dhn_training.data.scenes import split_scenes
+    from dhn_training.evaluation import leaks, measures
+    from dhn_training.evaluation.models import open_classifier
+    from dhn_training.evaluation.report import conditions_table, write_report
 
     model = resolve(model, "classifier.onnx")
     if scenes or held_out or finder:
@@ -37,14 +38,14 @@ def evaluate(
                 "-o writes a report on crops; leave it out, or leave out --scenes, --held-out and --finder"
             )
         pipeline, labelled = Pipeline(model, finder), layouts.read_scenes(data, test)
-        figures = evaluation.evaluate_scenes(pipeline, split_scenes(labelled)[1] if held_out else labelled)
+        figures = measures.evaluate_scenes(pipeline, split_scenes(labelled)[1] if held_out else labelled)
         print(
             json.dumps(figures) if as_json else "\n".join(f"{name:<26}{value:.4g}" for name, value in figures.items())
         )
         return
     classifier = open_classifier(model)
     signs = leaks.unseen_by(classifier.spec, layouts.read_signs(data, test), test)
-    conditions = evaluation.evaluate_crops(classifier, signs)
+    conditions = measures.evaluate_crops(classifier, signs)
     print(
         json.dumps({name: each.figures() for name, each in conditions.items()})
         if as_json
@@ -61,8 +62,9 @@ def calibrate(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: update the model's own file.")] = None,
 ) -> None:
     """Set the threshold from labelled data that the model has not seen, with a statistical bound."""
-    from dhn_training import calibration, layouts, leaks
-    from dhn_training.models import open_classifier, save_calibration
+    from dhn_training.data import layouts
+    from dhn_training.evaluation import calibration, leaks
+    from dhn_training.evaluation.models import open_classifier, save_calibration
 
     if not 0 < max_error < 1:
         raise InputError(f"--max-error is {max_error}; give a share between 0 and 1, such as 0.02")

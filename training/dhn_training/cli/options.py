@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dhn_edge.model_file import BUNDLED
+from dhn_edge.model_format.model_file import BUNDLED
 
 Crops = Annotated[
     Path, typer.Argument(metavar="DATA", help="Class folders, GTSRB, or scenes with GTSDB, YOLO or COCO boxes.")

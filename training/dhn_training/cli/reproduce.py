@@ -7,9 +7,9 @@ import typer
 
 from dhn_edge.errors import InputError
 from dhn_edge.files import replacing
-from dhn_edge.images import read_image
+from dhn_edge.imaging.images import read_image
+from dhn_edge.model_format.spec import Regime
 from dhn_edge.operators.paper import Configuration
-from dhn_edge.spec import Regime
 
 
 def reproduce(
@@ -33,7 +33,7 @@ def reproduce(
     """Run the paper's experiments, and write our tables and figures beside its own. The defaults are its protocol."""
     configurations, regimes = _known(configuration, Configuration), _known(regime, Regime)
 
-    from dhn_training.layouts import read_signs
+    from dhn_training.data.layouts import read_signs
     from dhn_training.paper import figures
     from dhn_training.paper import reproduce as runs
     from dhn_training.paper.published import TABLES

@@ -7,9 +7,9 @@ import typer
 
 from dhn_edge.errors import InputError
 from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
+from dhn_edge.model_format.spec import Regime
 from dhn_edge.operators import Recipe
 from dhn_edge.operators.paper import Configuration
-from dhn_edge.spec import Regime
 from dhn_training.cli.options import Crops, Seed, resolve
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The checkpoint to write.")]
@@ -70,11 +70,11 @@ def fit(
         )
     check_writable(output)
 
-    from dhn_training.datasets import labels_of
-    from dhn_training.layouts import read_signs
+    from dhn_training.data.layouts import read_signs
+    from dhn_training.data.signs import labels_of
     from dhn_training.paper.training import PaperData, System, train_system
-    from dhn_training.run import RunOptions
-    from dhn_training.train_classifier import ClassifierOptions, calibrate_result, train_classifier
+    from dhn_training.train.classifier import ClassifierOptions, calibrate_result, train_classifier
+    from dhn_training.train.run import RunOptions
 
     run = RunOptions(epochs, seed, start and resolve(start, "classifier.ckpt"), devices, workers, batch)
     signs = read_signs(data)
@@ -103,9 +103,9 @@ def finder(
     batch: BatchSize = None,
 ) -> None:
     """Train a finder. If it is interrupted, the same command resumes it."""
-    from dhn_training.layouts import read_scenes, read_signs
-    from dhn_training.run import RunOptions
-    from dhn_training.train_finder import train_finder
+    from dhn_training.data.layouts import read_scenes, read_signs
+    from dhn_training.train.finder import train_finder
+    from dhn_training.train.run import RunOptions
 
     check_writable(output)
     run = RunOptions(epochs, seed, start and resolve(start, "finder.ckpt"), devices, workers, batch)
@@ -122,15 +122,16 @@ def teach(
     seed: Seed = 0,
 ) -> None:
     """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""
-    from dhn_export.cli import export
-    from dhn_training.layouts import read_signs
+    from dhn_training.data.layouts import read_signs
     from dhn_training.teaching import teach as teaching
+    from dhn_training.tracing.from_checkpoint import export_checkpoint
 
     start, checkpoint = resolve(start, "classifier.ckpt"), output.with_suffix(".ckpt")
     check_writable(checkpoint)
     refuse_to_overwrite(checkpoint, [start])
     taught = teaching.teach(read_signs(examples), start, teaching.TeachOptions(steps, seed), print)
-    with replacing(checkpoint) as scratch:
+    with replacing(checkpoint) as scratch, replacing(output.with_suffix(".onnx")) as exported:
         taught.save(scratch)
-        export(scratch, output.with_suffix(".onnx"))
+        exported.write_bytes(export_checkpoint(scratch, None, None).to_bytes())
+    print(output.with_suffix(".onnx"))
     print(checkpoint)

@@ -7,23 +7,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.crops import resize_crops
-from dhn_edge.explanation import rg_picture
+from dhn_edge.classification.explanation import rg_picture
+from dhn_edge.imaging.crops import resize_crops
 from dhn_edge.operators import paper
-from dhn_training.drawing.catalogue import CATALOGUE
-from dhn_training.drawing.drawn_set import Studio
+from dhn_training.nn.paper_networks import CNN_SIZE
 from dhn_training.paper import priors
-from dhn_training.paper.networks import CNN_SIZE
 from dhn_training.paper.published import published
 from dhn_training.paper.results import SHOTS, Result, row_of
 from dhn_training.paper.training import System
+from dhn_training.synthesis.drawing.catalogue import CATALOGUE
+from dhn_training.synthesis.drawing.drawn_set import Renderer
 
 _MASKED_SIGNS = ("speed_limit_30", "stop", "yield", "priority_road", "general_danger", "keep_right")
 _CURVES: tuple[paper.Configuration, ...] = ("CNN", "LBP", "rg+LBP", "rgConf+LBP")
 
 
 def drawn_example() -> Bytes:
-    return Studio().picture_of(CATALOGUE["speed_limit_30"], "", np.random.default_rng(3), side=72).tight
+    return Renderer().picture_of(CATALOGUE["speed_limit_30"], "", np.random.default_rng(3), side=72).tight
 
 
 def operator_figure(picture: Bytes) -> Figure:

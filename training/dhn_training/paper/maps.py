@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from dhn_edge.arrays import Integers
-from dhn_edge.operators import OperatorSettings, network_feeds
+from dhn_edge.operators import OperatorSettings, network_inputs
 from dhn_edge.operators.paper import Configuration
-from dhn_training.datasets import SignPicture
-from dhn_training.fitting import Tensors
+from dhn_training.data.signs import SignPicture
+from dhn_training.nn.inference import Tensors
 from dhn_training.progress import progress
 
 _BATCH = 256
@@ -25,14 +25,14 @@ class Maps:
         self._kept: dict[str, Tensors] = {}
 
     def take(self, configuration: Configuration, indices: Integers) -> Tensors:
-        feeds: Tensors = {}
+        inputs: Tensors = {}
         for stream in cast(list[Configuration], configuration.split("+")):
             if len(self.signs) * self._side**2 > _MOST_KEPT_PIXELS:
-                feeds |= self._compute(stream, indices)
+                inputs |= self._compute(stream, indices)
             else:
                 chosen = torch.as_tensor(indices).to(self.device, non_blocking=True)
-                feeds |= {name: maps[chosen] for name, maps in self._all(stream).items()}
-        return {name: maps.float() for name, maps in feeds.items()}
+                inputs |= {name: maps[chosen] for name, maps in self._all(stream).items()}
+        return {name: maps.float() for name, maps in inputs.items()}
 
     def outputs(self, run: Callable[[Integers], Tensor]) -> Tensor:
         """What `run` gives for every picture, in batches of indices."""
@@ -51,8 +51,8 @@ class Maps:
 
     def _compute(self, stream: Configuration, indices: Integers) -> Tensors:
         settings = OperatorSettings("paper", self._side, stream)
-        feeds = network_feeds([self.signs[index].tight for index in indices], settings)
-        return {name: torch.as_tensor(maps).to(self.device).half() for name, maps in feeds.items()}
+        inputs = network_inputs([self.signs[index].tight for index in indices], settings)
+        return {name: torch.as_tensor(maps).to(self.device).half() for name, maps in inputs.items()}
 
     def _batches(self) -> Iterable[Integers]:
         return np.split(np.arange(len(self.signs)), range(_BATCH, len(self.signs), _BATCH))

@@ -6,9 +6,9 @@ import numpy as np
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.operators import lbp
 from dhn_edge.operators.paper import FLAT_PRIORS, GREY_PRIOR
-from dhn_training.drawing.canvas import Canvas
-from dhn_training.drawing.catalogue import CATALOGUE
-from dhn_training.labels import GTSRB_LABELS
+from dhn_training.data.labels import GTSRB_LABELS
+from dhn_training.synthesis.drawing.canvas import Canvas
+from dhn_training.synthesis.drawing.catalogue import CATALOGUE
 
 _SIDE = 128
 _UNKNOWN = 0.5  # around the sign, either hypothesis is as likely

@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dhn_edge.arrays import Integers
-from dhn_edge.spec import ClassifierSpec
-from dhn_training.fitting import Batch, Run, RunSettings, Task, Tensors, Validation, fit, run_network
-from dhn_training.outcomes import class_ids
+from dhn_edge.model_format.spec import ClassifierSpec
+from dhn_training.evaluation.outcomes import class_ids
+from dhn_training.nn.inference import Tensors, run_network
+from dhn_training.nn.paper_networks import LATENT, VariationalNetwork
 from dhn_training.paper.maps import Maps
-from dhn_training.paper.networks import LATENT, VariationalNetwork
+from dhn_training.train.loop import Batch, Run, RunSettings, Task, Validation, fit
 
 BATCH = 64
 _RATE = 1e-3
@@ -66,8 +67,8 @@ class _Autoencoder(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, **feeds: Tensor) -> Tensor:
-        logits, error, divergence = self.network.autoencode(**feeds)
+    def forward(self, **inputs: Tensor) -> Tensor:
+        logits, error, divergence = self.network.autoencode(**inputs)
         return torch.column_stack([logits.float(), error, divergence])
 
 
@@ -120,6 +121,6 @@ class _Generative(Supervised):
 
 def accuracy_of(network: nn.Module, spec: ClassifierSpec, maps: Maps) -> float:
     network.to(maps.device)
-    right = accuracy(lambda feeds: run_network(network, feeds), spec, maps, inputs_of(spec))
+    right = accuracy(lambda inputs: run_network(network, inputs), spec, maps, inputs_of(spec))
     network.cpu()
     return right

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dhn_edge.errors import InputError
+from dhn_edge.model_format.spec import ClassifierSpec, Regime
 from dhn_edge.operators.paper import Configuration
-from dhn_edge.spec import ClassifierSpec, Regime
 from dhn_training.paper.published import CONFIGURATIONS, TABLES
 from dhn_training.paper.regimes import accuracy_of
 from dhn_training.paper.results import Trial, read_results, row_of
 from dhn_training.paper.training import EPOCHS, FEW_SHOT_STEPS_PER_EPOCH, PaperData, System, train_system
 from dhn_training.progress import console
-from dhn_training.run import RunOptions
+from dhn_training.train.run import RunOptions
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ from typing import get_args
 
 from dhn_edge.errors import InputError
 from dhn_edge.files import replacing
+from dhn_edge.model_format.spec import Regime
 from dhn_edge.operators.paper import Configuration
-from dhn_edge.spec import Regime
 from dhn_training.paper.training import System
 
 SHOTS = (5, 10, 50, 100)

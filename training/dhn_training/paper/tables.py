@@ -1,6 +1,6 @@
 """Our runs beside the paper's, as Markdown."""
 
-from dhn_edge.spec import Regime
+from dhn_edge.model_format.spec import Regime
 from dhn_training.paper.published import CONFIGURATIONS, published
 from dhn_training.paper.results import Result, row_of
 from dhn_training.paper.training import System

@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dhn_edge.errors import InputError
+from dhn_edge.model_format.spec import Architecture, ClassifierSpec, Regime
 from dhn_edge.operators import OperatorSettings
 from dhn_edge.operators.paper import Configuration
-from dhn_edge.spec import Architecture, ClassifierSpec, Regime
-from dhn_training.checkpoint import Checkpoint, ranges_on_task
-from dhn_training.datasets import SignPicture, labels_of, split_by_track, take_shots
-from dhn_training.labels import CLUSTER_OF, CLUSTERS
-from dhn_training.leaks import checksums, digest
+from dhn_training.data.labels import CLUSTER_OF, CLUSTERS
+from dhn_training.data.signs import SignPicture, labels_of, split_by_track, take_shots
+from dhn_training.evaluation.leaks import checksums, digest
+from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.nn.paper_networks import CNN_SIZE, VAE_REDUCTION, VAE_SIZE
 from dhn_training.paper.maps import Maps
-from dhn_training.paper.networks import CNN_SIZE, VAE_REDUCTION, VAE_SIZE
 from dhn_training.paper.regimes import BATCH, Supervised, fit_regime, inputs_of
-from dhn_training.run import RunOptions, save_result
+from dhn_training.train.loop import ranges_on_task
+from dhn_training.train.run import RunOptions, save_result
 
 EPOCHS = 50
 FEW_SHOT_STEPS_PER_EPOCH = 300  # so that 50 epochs make about as many updates as a full run

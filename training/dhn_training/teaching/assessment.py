@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from dhn_edge.arrays import Flags
-from dhn_edge.reading import Reader
-from dhn_edge.spec import NOT_A_SIGN, OTHER_SIGN
-from dhn_training.datasets import SignPicture
+from dhn_edge.classification.cascade import Cascade
+from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
+from dhn_training.data.signs import SignPicture
 
 # Drawings are shown as hard views, on which a loss is larger than on clean photographs.
 MOST_LOST_ON_DRAWINGS = 0.01
@@ -34,13 +34,13 @@ class Change:
         return f"{self.name}: {self.before.sum()} of {len(self.before)} before, {self.after.sum()} after ({trend})"
 
 
-def answers(model: Reader, signs: Sequence[SignPicture]) -> tuple[list[str], Flags]:
+def answers(model: Cascade, signs: Sequence[SignPicture]) -> tuple[list[str], Flags]:
     """Each picture's label, and whether it was accepted."""
-    predictions = model.read([sign.tight for sign in signs]).judged_by(model.judge)
+    predictions = model.read([sign.tight for sign in signs]).predictions(model.rule)
     return [each.label for each in predictions], np.array([not each.needs_review for each in predictions], bool)
 
 
-def changes_on_examples(old: Reader, new: Reader, held_out: Sequence[SignPicture]) -> dict[str, Change]:
+def changes_on_examples(old: Cascade, new: Cascade, held_out: Sequence[SignPicture]) -> dict[str, Change]:
     """By class. An answer is good if it is accepted and right; for a picture of no class, if it is flagged."""
     truth = np.array([sign.label for sign in held_out])
     classless = np.isin(truth, (OTHER_SIGN, NOT_A_SIGN))
@@ -51,7 +51,7 @@ def changes_on_examples(old: Reader, new: Reader, held_out: Sequence[SignPicture
     return {name: Change(name, before[truth == name], after[truth == name]) for name in dict.fromkeys(truth.tolist())}
 
 
-def changes_on_drawings(old: Reader, new: Reader, drawings: Sequence[SignPicture]) -> list[Change]:
+def changes_on_drawings(old: Cascade, new: Cascade, drawings: Sequence[SignPicture]) -> list[Change]:
     """The old classes together, then each that has enough drawings, and last the signs that must stay flagged."""
     (old_labels, old_accepted), (new_labels, new_accepted) = answers(old, drawings), answers(new, drawings)
     truth = np.array([sign.label for sign in drawings])

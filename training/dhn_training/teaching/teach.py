@@ -9,18 +9,24 @@ import numpy as np
 import torch
 
 from dhn_edge.errors import InputError, ModelError
-from dhn_edge.model_file import BUNDLED
-from dhn_edge.spec import Calibration, ClassifierSpec
-from dhn_training.augmentation import random_view
-from dhn_training.calibration import fit_temperature
-from dhn_training.checkpoint import Checkpoint, ranges_on_task
-from dhn_training.datasets import SignPicture, split_by_track
-from dhn_training.fitting import RunSettings, fit
-from dhn_training.leaks import checksums
-from dhn_training.models import reader_of
+from dhn_edge.model_format.model_file import BUNDLED
+from dhn_edge.model_format.spec import Calibration, ClassifierSpec
+from dhn_training.data.signs import SignPicture, split_by_track
+from dhn_training.evaluation.calibration import fit_temperature
+from dhn_training.evaluation.leaks import checksums
+from dhn_training.evaluation.models import cascade_of
+from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.synthesis.augmentation import random_view
 from dhn_training.teaching import assessment
-from dhn_training.teaching.finder_lesson import share_found, teach_finder
-from dhn_training.teaching.lesson import RATE, Lesson, drawings_of_named_classes, rehearsal_drawings, widened
+from dhn_training.teaching.classifier_task import (
+    RATE,
+    TeachingTask,
+    drawings_of_named_classes,
+    rehearsal_drawings,
+    widened,
+)
+from dhn_training.teaching.finder_task import share_found, teach_finder
+from dhn_training.train.loop import RunSettings, fit, ranges_on_task
 
 _REHEARSAL_DRAWINGS = 9000
 _TEST_DRAWINGS = 2500
@@ -76,7 +82,7 @@ def teach_classifier(
         student: Checkpoint, teacher: Checkpoint, shown: list[SignPicture], steps: int, rate: float
     ) -> Checkpoint:
         assert isinstance(student.spec, ClassifierSpec)
-        lesson = Lesson(student.spec, teacher, shown + drawn_examples, rehearsed, rate)
+        lesson = TeachingTask(student.spec, teacher, shown + drawn_examples, rehearsed, rate)
         fit(student.network, lesson, RunSettings(1, max(steps, 1), options.seed + steps))
         if student.expert and teacher.expert:
             expert = learn(student.expert, teacher.expert, shown, int(steps * _EXPERT_SHARE_OF_STEPS), rate)
@@ -87,7 +93,7 @@ def teach_classifier(
     learnt, held_out = split_by_track(examples, fewest_tracks=2, fewest_pictures=2)
     second_steps = int(options.steps * _SECOND_ROUND_SHARE) if held_out else 0
     student = learn(student, base, learnt, options.steps - second_steps, options.rate)
-    old, new = reader_of(base), reader_of(student)
+    old, new = cascade_of(base), cascade_of(student)
     on_examples = assessment.changes_on_examples(old, new, held_out) if held_out else {}
     # Drawings may show that the model has become overconfident; they cannot vouch for more confidence, or for a bound.
     before = base.spec.calibration
@@ -98,7 +104,7 @@ def teach_classifier(
 
     calibration = Calibration(temperature, before.threshold)
     student = replace(student, spec=replace(spec, calibration=calibration, learnt=checksums(examples, spec.learnt)))
-    on_drawings = assessment.changes_on_drawings(old, reader_of(student), tested)
+    on_drawings = assessment.changes_on_drawings(old, cascade_of(student), tested)
     on_old_examples = [change for name, change in on_examples.items() if name in base.spec.labels]
     _report(examples, held_out, list(on_examples.values()), bool(on_old_examples), on_drawings, say)
     say(

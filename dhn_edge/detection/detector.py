@@ -1,0 +1,66 @@
+"""Finding and reading the signs of one frame."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dhn_edge.arrays import Bytes, Floats
+from dhn_edge.backends import Network
+from dhn_edge.classification.classifier import Classifier
+from dhn_edge.classification.quality import Quality
+from dhn_edge.detection.finder import find_boxes
+from dhn_edge.imaging.boxes import Box, areas, intersections
+from dhn_edge.model_format.spec import NOT_A_SIGN, FinderSpec
+from dhn_edge.results import Prediction
+
+# A box that the finder is not sure of counts only if the classifier names it.
+SURE_FINDER_SCORE = 0.75
+_SURELY_NOT_A_SIGN = 0.6
+_INSIDE = 0.6
+# Most weaker boxes are clutter that costs a classification, and a real sign scores more in a later frame.
+_LOWEST_SCORE_IN_A_STREAM = 0.5
+_SMALLEST_SIGN = 13  # pixels; nothing can be read from less
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    box: Box
+    score: float  # the finder's
+    logits: Floats
+    probabilities: Floats
+    quality: Quality
+    prediction: Prediction
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether this one look is enough to speak of a sign."""
+        return self.score >= SURE_FINDER_SCORE or not self.prediction.needs_review
+
+
+def detect_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier, still: bool) -> list[Detection]:
+    threshold = finder.spec.threshold if still else max(finder.spec.threshold, _LOWEST_SCORE_IN_A_STREAM)
+    boxes, scores = find_boxes(frame, finder.run, threshold, still)
+    large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= _SMALLEST_SIGN
+    boxes, scores = boxes[large], scores[large]
+    if not len(boxes):
+        return []
+    rule, evidence = classifier.rule, classifier.read_boxes(frame, boxes, in_a_stream=not still)
+    inside = np.rint(np.clip(boxes, 0, frame.shape[1::-1] * 2)).astype(int).tolist()
+    probabilities = rule.probabilities(evidence.logits)
+    predictions = rule.predictions(probabilities, evidence.qualities)
+    found = zip(inside, scores.tolist(), evidence.logits, probabilities, evidence.qualities, predictions, strict=True)
+    detections = [
+        Detection((x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction)
+        for (x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction in found
+        if x1 < x2 and y1 < y2 and rule.probability_of(NOT_A_SIGN, own_probabilities) < _SURELY_NOT_A_SIGN
+    ]
+    return _without_parts(detections) if len(detections) > 1 else detections
+
+
+def _without_parts(detections: list[Detection]) -> list[Detection]:
+    """Where one box lies inside another, only the better one is a sign."""
+    ranked = sorted(detections, key=lambda seen: (seen.prediction.needs_review, -seen.score))
+    boxes = np.array([seen.box for seen in ranked])
+    area = areas(boxes)
+    nested = intersections(boxes, boxes) > _INSIDE * np.minimum(area[:, None], area)
+    return [seen for rank, seen in enumerate(ranked) if not nested[:rank, rank].any()]

@@ -1,0 +1,63 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+import dhn_edge
+from dhn_edge.model_format.model_file import BUNDLED, read_model
+from dhn_training.evaluation.calibration import loosest_bound, tracks_needed, upper_bound
+from dhn_training.evaluation.outcomes import Outcomes
+from helpers import assert_one_line_error, command, write_class_folders
+
+
+def outcomes(confidence, wrong):
+    return Outcomes(np.zeros(len(wrong), int), wrong.astype(int), confidence, np.zeros(len(wrong), bool), 0.9)
+
+
+def test_the_bound_is_clopper_and_pearsons():
+    assert upper_bound(0, 100) == pytest.approx(1 - 0.05 ** (1 / 100))
+    assert upper_bound(2, 100) == pytest.approx(0.0616, abs=1e-4)
+    assert tracks_needed(0.001) == 2995
+
+
+def test_frames_of_one_track_count_once():
+    perfect = outcomes(np.full(3000, 0.9999), np.zeros(3000, bool))
+    assert loosest_bound(perfect, np.arange(3000), 0.002).accepted_tracks == 3000
+    with pytest.raises(dhn_edge.DhnError, match="0 of 100 accepted tracks"):
+        loosest_bound(perfect, np.arange(3000) // 30, 0.002)
+
+
+def test_the_promise_holds_for_a_model_whose_true_error_is_known():
+    rng, broken, thresholds = np.random.default_rng(0), 0, []
+    for _ in range(100):
+        confidence = np.where(rng.random(1500) < 0.5, 0.99995, 0.96)
+        wrong = rng.random(1500) < np.where(confidence > 0.99, 0.001, 0.041)  # together, just above the 2% asked for
+        thresholds.append(loosest_bound(outcomes(confidence, wrong), np.arange(1500), 0.02).threshold)
+        broken += thresholds[-1] < 0.96
+    assert broken <= 8
+    assert np.median(thresholds) == 0.97
+
+
+@pytest.mark.slow
+def test_calibrate_writes_its_bound_into_the_model_or_says_how_much_data_it_needs(tmp_path):
+    data = write_class_folders(tmp_path / "data", ["stop", "yield", "keep_left"], 60)
+    model = tmp_path / shutil.copy(BUNDLED / "classifier.onnx", tmp_path)
+    assert_one_line_error(command("dhn-train", "calibrate", model, data, "--max-error", "0.001"), "2995 tracks", "180")
+    assert model.read_bytes() == (BUNDLED / "classifier.onnx").read_bytes()
+
+    assert "flagged" in command("dhn-train", "calibrate", model, data, "--max-error", "0.02").stdout
+    bound = read_model(model).description.spec.calibration.bound
+    assert 149 <= bound.accepted_tracks <= 180
+    assert bound.max_error <= 0.02
+    assert dhn_edge.Classifier(model).rule.threshold == bound.threshold
+
+
+@pytest.mark.slow
+def test_evaluate_reports_each_condition_and_draws_its_pictures(tmp_path):
+    data = write_class_folders(tmp_path / "data", {"stop": "stop", "13": "yield", "no_entry": "keep_left"}, 10)
+    figures = json.loads(command("dhn-train", "evaluate", "bundled", data, "--json", "-o", tmp_path / "report").stdout)
+    assert figures["tight boxes"]["top1"] == pytest.approx(2 / 3)
+    assert set(figures) >= {"dark", "noisy", "colour cast", "fog", "hard shadow", "motion blur"}
+    assert len(list((tmp_path / "report").glob("*.png"))) == 4
+    assert "no_entry,10,0.0" in (tmp_path / "report" / "per_class.csv").read_text()

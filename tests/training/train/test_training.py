@@ -1,0 +1,132 @@
+import json
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import torch
+
+import dhn_edge
+from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
+from dhn_training.cli.training import finder, fit
+from dhn_training.data.layouts import read_signs
+from dhn_training.data.signs import SignPicture
+from dhn_training.evaluation.leaks import unseen_by
+from dhn_training.evaluation.models import open_classifier
+from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.nn.networks import build_network
+from dhn_training.train import loop
+from dhn_training.train.classifier_task import ClassifierTask
+from helpers import SCRIPTS, command, drawn, road, write_class_folders, write_yolo
+
+
+def small_task(labels=("keep_left", "keep_right")):
+    spec = ClassifierSpec(labels)
+    signs = [SignPicture(crop, (0, 0, *crop.shape[1::-1]), labels[0], "") for crop in drawn(labels[0], 4)]
+    return spec, ClassifierTask(spec, signs, [], [], batch_size=16)
+
+
+def test_a_mirrored_picture_gets_the_mirrored_label(classifier):
+    _, task = small_task()
+    task.scarcity = 0
+    inputs, targets = task.batch(np.random.default_rng(0))
+    assert set(targets["classes"]) == {0, 1}
+    assert (classifier.network.run(inputs)[:, [39, 38]].argmax(axis=1) == targets["classes"]).mean() > 0.9
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_SECONDS_BETWEEN_SAVES", -1)
+    spec, task = small_task()
+
+    def train(name, seed=0):
+        torch.manual_seed(0)
+        network = build_network(spec)
+        loop.fit(network, task, loop.RunSettings(2, 3, seed, tmp_path / name))
+        return network.state_dict()
+
+    def interrupt(run):
+        raise KeyboardInterrupt
+
+    unbroken = train("unbroken")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(task, "validate", interrupt)
+        train("broken")
+    assert torch.load(tmp_path / "broken")["step"] == 2
+    with pytest.raises(dhn_edge.DhnError, match="other data or options"):
+        train("broken", seed=1)
+    assert all(torch.equal(weights, unbroken[name]) for name, weights in train("broken").items())
+
+
+@pytest.mark.slow
+def test_a_checkpoint_is_plain_data_that_describes_itself(tiny_checkpoint):
+    spec = json.loads(torch.load(tiny_checkpoint, weights_only=True)["spec"])
+    assert (spec["format_version"], spec["labels"]) == (1, ["keep_right", "stop", "yield"])
+    assert spec["operators"]["recipe"] == "edge"
+    assert len(unseen_by(Checkpoint.load(tiny_checkpoint).spec, read_signs(tiny_checkpoint.parent / "data"))) == 12
+
+
+@pytest.mark.slow
+def test_two_processes_train_on_from_the_bundled_model_with_drawings(tmp_path):
+    data = write_class_folders(tmp_path / "data", {"Halt": "stop", "Vorfahrt gewähren": "yield"}, 8)
+    done = command(
+        "dhn-train",
+        "fit",
+        data,
+        "-o",
+        tmp_path / "m.ckpt",
+        "--from",
+        "bundled",
+        "--epochs",
+        "1",
+        "--devices",
+        "2",
+        "--batch",
+        "32",
+    )
+    assert done.returncode == 0, done.stderr
+    assert command("dhn-export", tmp_path / "m.ckpt").returncode == 0
+    mine = dhn_edge.Classifier(tmp_path / "m.onnx")
+    assert [each.label for each in mine.classify_batch(drawn("stop", 5, seed=7))] == ["Halt"] * 5
+    assert "not_a_sign" in mine.classify(road().frame(0)[0][150:210, 20:80]).reasons
+
+
+@pytest.mark.slow
+def test_a_killed_command_resumes(tmp_path):
+    data = write_class_folders(tmp_path / "data", ["stop", "yield"], 5)
+    arguments = ["fit", data, "-o", tmp_path / "m.ckpt", "--epochs", "3", "--batch", "8", "--no-drawn"]
+    saving_often = (
+        "import dhn_training.cli as c, dhn_training.train.loop as t; t._SECONDS_BETWEEN_SAVES = 0.1; c.main()"
+    )
+    with subprocess.Popen([SCRIPTS / "python", "-c", saving_often, *arguments]) as process:
+        while process.poll() is None and not (tmp_path / "m.ckpt.resume").exists():
+            time.sleep(0.01)
+        process.kill()
+    done = command("dhn-train", *arguments)
+    assert "Resuming at step" in done.stderr
+    assert [path.name for path in tmp_path.glob("m.*")] == ["m.ckpt"]
+
+
+@pytest.mark.slow
+def test_an_expert_is_trained_beside_the_classifier_and_saved_in_its_file(tmp_path):
+    data = write_class_folders(tmp_path / "data", ["stop", "yield"], 5)
+    fit(data, tmp_path / "m.ckpt", epochs=1, drawn=False, expert=True, batch=16)
+    cascade = open_classifier(tmp_path / "m.ckpt")
+    for stage in (cascade.first, cascade.expert):
+        assert stage.look(drawn("stop", 3, seed=4) + drawn("yield", 3, seed=4)).argmax(axis=1).tolist() == [
+            0,
+            0,
+            0,
+            1,
+            1,
+            1,
+        ]
+
+
+@pytest.mark.slow
+def test_a_finder_trains_from_scratch_in_two_rounds(tmp_path, capsys):
+    frames = [road("stop", ahead=8 + seed, seed=seed).frame(0) for seed in range(12)]
+    write_yolo(tmp_path / "data", [(picture, [(0, box)]) for picture, [box] in frames])
+    finder(tmp_path / "data", tmp_path / "finder.ckpt", epochs=6)
+    assert isinstance(Checkpoint.load(tmp_path / "finder.ckpt").spec, FinderSpec)
+    assert [path.name for path in tmp_path.glob("finder.*")] == ["finder.ckpt"]
+    assert "2 of 2 signs found" in capsys.readouterr().err.splitlines()[-1]

@@ -1,0 +1,1 @@
+"""Pictures that are read: data sets, their layouts and their splits."""

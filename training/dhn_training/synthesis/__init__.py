@@ -1,0 +1,1 @@
+"""Pictures that are made: drawings, and other views of real pictures."""

@@ -1,0 +1,311 @@
+"""Signs that have no class, by family. Most are near misses: a known shape and colour that says something else."""
+
+import string
+from functools import cache, partial
+
+from dhn_training.synthesis.drawing import glyphs, plates
+from dhn_training.synthesis.drawing import pictograms as pictures
+from dhn_training.synthesis.drawing.canvas import Canvas, Colour
+from dhn_training.synthesis.drawing.catalogue import CATALOGUE, Drawing, ended, mandatory, warning
+from dhn_training.synthesis.drawing.glyphs import arc
+from dhn_training.synthesis.drawing.pictograms import Pictogram, arrows, icon, strokes, turned
+
+# Icons that could fairly be read as a named class: upright arrows, trucks, people, bicycles, snowflakes, bars.
+_LOOK_ALIKES = frozenset(
+    "\uf062\uf30c\uf3bf\uf064\uf0d1\uf48b\uf4df\uf0f9\uf554\uf183\uf182\uf1ae\uf29d\uf206\uf2dc\uf069\uf621\uf12a"
+    "\uf129\uf142\uf637\uf068\uf2d1\uf2f1\uf021\uf1b8\uf338\uf5e1"
+)
+_UNNAMED_LIMITS = [str(n) for n in (3, 4, 6, 7, 8, 12, 15, 15, 15, 25, 25, 35, 35, 45, 45, 55, 65, 75, 85, 140, 150)]
+_WORDS = (
+    "ZONE", "BUS", "TAXI", "SLOW", "EXIT", "ZOLL", "DOUANE", "POLICE", "TOLL", "SALE", "SHOP", "OPEN", "ONLY", "KEEP",
+    "ROAD", "WORK", "AHEAD", "SPEED", "LIMIT", "NO", "PARK", "END", "Nord", "Centre", "Hotel", "INFO", "GO", "SOS",
+)  # fmt: skip
+
+
+@cache
+def _unknown_icons() -> list[str]:
+    return [code for code in glyphs.icons_of(glyphs.SOLID_ICONS) if code not in _LOOK_ALIKES]
+
+
+def any_icon(view: Canvas, ink: Colour) -> None:
+    view.at(scale=view.between(0.7, 0.9)).either_way().icon(view.pick(_unknown_icons()), ink)
+
+
+def any_word(view: Canvas) -> str:
+    if view.chance(0.6):
+        return view.pick(_WORDS)
+    return "".join(view.pick(string.ascii_uppercase.replace("O", "")) for _ in range(view.rng.integers(2, 7)))
+
+
+def _words(view: Canvas, ink: Colour) -> None:
+    lines = view.pick((1, 1, 2, 2, 3))
+    for line in range(lines):
+        view.at(0, (line - (lines - 1) / 2) * 1.6 / lines).text(any_word(view), 1.8, min(0.7, 1.15 / lines), ink)
+
+
+def _one_of(*options: Pictogram) -> Pictogram:
+    return lambda view, ink: view.pick(options)(view.either_way(), ink)
+
+
+def _letter(view: Canvas, ink: Colour) -> None:
+    view.text(view.pick("PPPEHATMRUKX"), 1.4, 1.5, ink)
+
+
+def _initials(view: Canvas, ink: Colour) -> None:
+    """Set like the digits of a speed limit."""
+    view.text("".join(view.pick("AEFHKLMNPRTUVWXY") for _ in range(2)), 1.7, view.between(1, 1.3), ink)
+
+
+def _pair(view: Canvas, ink: Colour) -> None:
+    upright = view.chance(0.5)
+    for side in (-0.5, 0.5):
+        _road_users(view.at(side * (not upright), side * upright, 0.48), ink)
+    if view.chance(0.6):
+        view.at(turn=90 * upright).stroke([(0, -1), (0, 1)], 0.07, ink)
+
+
+def _horn(view: Canvas, ink: Colour) -> None:
+    view.polygon([(-0.9, -0.2), (0.4, -0.2), (0.9, -0.5), (0.9, 0.25), (0.4, -0.05), (-0.9, -0.05)], ink)
+    view.stroke(arc(-0.15, 0.15, 0.45, 0.25, 0, 360), 0.11, ink)
+
+
+def _adult_and_child(view: Canvas, ink: Colour) -> None:
+    view.at(0.25, 0, 0.9).icon(view.pick("\uf182\uf183"), ink)
+    view.at(-0.45, 0.35, 0.55).icon("\uf183", ink)
+
+
+def _slope(view: Canvas, ink: Colour) -> None:
+    view.polygon([(-1.05, 0.88), (1.05, 0.88), (0.65, view.between(-0.1, 0.25))], ink)
+    view.at(-0.1, -0.05, turn=-22).text(f"{view.rng.integers(5, 20)}%", 1.1, 0.5, ink)
+
+
+def _falling_rocks(view: Canvas, ink: Colour) -> None:
+    view.polygon([(0.1, 0.88), (1.05, 0.88), (0.1, -0.85), (0.2, -0.1)], ink)
+    for _ in range(4):
+        view.disc(view.between(-0.65, -0.1), view.between(-0.3, 0.8), view.between(0.08, 0.17), ink)
+
+
+def _scribble(view: Canvas, ink: Colour) -> None:
+    """Stands for pictograms and scripts that nobody listed."""
+    for _ in range(view.rng.integers(3, 8)):
+        x, y, reach = view.between(-0.6, 0.6), view.between(-0.6, 0.7), view.between(0.3, 0.7)
+        view.at(x, y, turn=view.pick((0, 0, 90, 90, 45, -45))).stroke([(-reach, 0), (reach * 0.6, 0)], 0.15, ink)
+
+
+def _two_way(view: Canvas, ink: Colour) -> None:
+    view.arrow([(-0.38, -0.6), (-0.38, 0.85)], 0.19, ink)
+    view.arrow([(0.38, 0.8), (0.38, -0.7)], 0.19, view.pick((ink, ink, view.red)))
+
+
+_vehicles = _one_of(
+    *map(icon, "\uf1b9\uf21c\uf207\uf55e\uf5e4\uf238\uf239\uf072\uf63b\uf5b6"),
+    pictures.car_from_behind,
+    partial(pictures.quadruped, leaping=False),
+)
+_road_users = _one_of(_vehicles, _vehicles, pictures.person, pictures.bicycle, _adult_and_child, _horn)
+_turns = _one_of(pictures.right_turn, pictures.square_turn, pictures.u_turn, pictures.straight_arrow)
+_junctions = _one_of(
+    strokes(0.26, [(-0.55, -0.35), (0.55, 0.75)], [(0.55, -0.35), (-0.55, 0.75)]),
+    strokes(0.28, [(0, -0.2), (0, 0.85)], [(-0.6, -0.2), (0.6, -0.2)]),
+    strokes(0.26, [(0, 0.85), (0, 0.15), (-0.4, -0.4)], [(0, 0.15), (0.4, -0.4)]),
+    strokes(0.28, [(-0.1, -0.7), (-0.1, 0.85)], [(-0.1, 0.15), (0.65, 0.15)]),
+    lambda view, ink: pictures.main_road(view, ink, [(0, 0.1), (0.7, 0.1)]),
+    lambda view, ink: pictures.main_road(view, ink, [(0, 0), (0.65, view.pick((0.65, 0.65, -0.35)))]),
+    lambda view, ink: pictures.main_road(view, ink, [(0, -0.15), (0.55, -0.15)], [(0, 0.45), (-0.7, 0.45)]),
+)
+_FENCE_POSTS = [[(x, -0.05), (x, 0.85)] for x in (-0.7, -0.35, 0, 0.35, 0.7)]
+_hazards = _one_of(
+    _slope,
+    _falling_rocks,
+    _two_way,
+    pictures.roundabout,
+    partial(pictures.narrowing, left=True, right=True),
+    partial(pictures.humps, centres=(0,), depth=0.5),
+    partial(pictures.humps, centres=(0,), depth=-0.25),
+    strokes(0.12, *_FENCE_POSTS, [(-0.9, 0.2), (0.9, 0.2)], [(-0.9, 0.6), (0.9, 0.6)]),
+    strokes(0.25, [(-0.6, 0.85), *arc(0, 0.2, 0.6, 0.65, 180, 360), (0.6, 0.85)]),
+    strokes(0.24, [(0.3, 0.85), *arc(0, -0.2, 0.3, 0.3, 0, -180), (-0.3, 0.3)]),
+    _vehicles,
+    _vehicles,
+)
+_other_directions = _one_of(
+    turned(pictures.straight_arrow, 90),
+    turned(pictures.straight_arrow, 90),
+    turned(pictures.straight_arrow, 180),
+    turned(pictures.straight_arrow, 45),
+    pictures.u_turn,
+    _two_way,
+    arrows(0.2, *([(0, 0.8), *arc(x * 0.35, 0.15, -x * 0.35, 0.35, 0, -90), (x * 0.98, -0.2)] for x in (-1, 1))),
+    arrows(0.2, [(0, -0.55), (-0.75, 0.6)], [(0, -0.55), (0.75, 0.6)]),
+    arrows(0.2, [(-0.12, -0.4), (-0.8, 0.55)], [(0.12, -0.4), (0.8, 0.55)]),
+)
+_anything = _one_of(any_icon, any_icon, _road_users, _turns, _junctions, _hazards, _scribble, pictures.curve)
+
+
+def _prohibited(canvas: Canvas, pictogram: Pictogram, slashed: float) -> None:
+    pictogram(plates.ring(canvas).at(scale=canvas.between(0.8, 1)), canvas.black)
+    if canvas.chance(slashed):
+        plates.slash(canvas, mirror=canvas.chance(0.25))
+
+
+def _dimension(canvas: Canvas) -> None:
+    view = plates.ring(canvas)
+    value = canvas.pick((f"{canvas.rng.integers(1, 9)}{canvas.pick('.,')}{canvas.pick('0555823')}",) * 2 + ("",))
+    kind = canvas.pick(("height", "height", "width", "weight", "weight", "axle", "length"))
+    value = value or str(canvas.pick((2, 3, 4, 5, 5, 6, 7, 8, 10, 10, 12, 15, 20, 20, 30, 30, 40, 50, 55, 60)))
+    unit = canvas.pick("ttT") if kind in ("weight", "axle") else "m"
+    if kind in ("axle", "length"):
+        strokes(0.12, [(-0.6, 0.5), (0.6, 0.5)], [(-0.5, 0.3), (-0.5, 0.7)], [(0.5, 0.3), (0.5, 0.7)])(
+            view, canvas.black
+        )
+        view = view.at(0, -0.3, 0.75)
+    elif kind != "weight":
+        for turn in (0, 180):
+            pointer = [(-0.27, -1.02), (0.27, -1.02), (0, -0.6)]
+            view.at(turn=turn + 90 * (kind == "width")).polygon(pointer, canvas.black)
+        view = view.at(scale=0.7 if kind == "width" else 0.88)
+    width = min(1.35, 0.62 * len(value))
+    view.at(-0.22).text(value, width, canvas.between(0.8, 1.1), canvas.black)
+    view.at(width / 2 + 0.06, 0.22).text(unit, 0.45, 0.42 if unit == "m" else 0.62, canvas.black)
+
+
+def _no_parking(canvas: Canvas) -> None:
+    plates.ring(canvas, canvas.blue)
+    plates.slash(canvas)
+    if canvas.chance(0.5):
+        plates.slash(canvas, mirror=True)
+    if canvas.chance(0.25):
+        canvas.at(0, canvas.pick((-0.45, 0.45)), 0.35).either_way().arrow([(-1, 0), (1, 0)], 0.3, canvas.white)
+
+
+def _any_limit(view: Canvas, ink: Colour) -> None:
+    pictures.number(view, ink, str(10 * view.pick((1, 2, 3, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12))))
+
+
+def _other_ending(canvas: Canvas) -> None:
+    kind = canvas.rng.random()
+    if kind < 0.6:
+        ended(canvas, partial(pictures.number, digits=str(10 * canvas.pick((2, 3, 4, 4, 5, 6, 7, 9, 10, 12)))))
+    elif kind < 0.7:
+        ended(canvas, _one_of(_horn, any_icon, _letter))
+    elif kind < 0.85:
+        CATALOGUE["priority_road"](canvas)
+        plates.end_band(canvas.at(scale=0.72))
+    else:
+        mandatory(_one_of(_road_users, _pair, _any_limit))(canvas)
+        plates.slash(canvas, mirror=True)
+
+
+def _red_plate(canvas: Canvas) -> None:
+    view = plates.octagon(canvas, canvas.red) if canvas.chance(0.45) else plates.disc(canvas, canvas.red)
+    canvas.pick((_words, _words, any_icon, _scribble, _letter))(view, canvas.white)
+
+
+def _wrong_colour(canvas: Canvas) -> None:
+    colour = canvas.pick((canvas.paint((0.25, 0.42), (0.7, 1), (0.4, 0.8)), canvas.black, canvas.yellow))
+    view = plates.disc(canvas, colour)
+    ringed = canvas.chance(0.5)
+    if ringed:
+        canvas.disc(0, 0, canvas.between(0.7, 0.85), canvas.white)
+    ink = canvas.black if ringed or colour == canvas.yellow else canvas.white
+    canvas.pick((_letter, any_icon, _words, _road_users))(view.at(scale=0.8), ink)
+
+
+def _information(canvas: Canvas) -> None:
+    view = plates.rectangle(canvas, canvas.blue, canvas.white, canvas.pick((1, 1, 1, 0.7)))
+    kind = canvas.rng.random()
+    if kind < 0.25:
+        canvas.polygon([(0, -0.72), (0.75, 0.65), (-0.75, 0.65)], canvas.white)
+        pictures.person(canvas.at(0, 0.15, 0.42).either_way(), canvas.black)
+    elif kind < 0.4:
+        view.box(-0.8, -0.8, 0.8, 0.8, canvas.white)
+        any_icon(view.at(scale=0.8), canvas.black)
+    else:
+        canvas.pick((_letter, _letter, _turns, _turns, _other_directions, _any_limit, _anything))(view, canvas.white)
+
+
+def _board(canvas: Canvas) -> None:
+    green, orange = canvas.paint((0.35, 0.47), (0.7, 1), (0.3, 0.6)), canvas.paint((0.04, 0.08), (0.8, 1), (0.8, 1))
+    light = canvas.chance(0.55)
+    field = canvas.pick(
+        (canvas.white, canvas.white, canvas.yellow, orange) if light else (canvas.blue, green, canvas.red)
+    )
+    ink = canvas.black if light else canvas.white
+    view = plates.rectangle(canvas, field, ink, canvas.pick((0.75, 0.8, 1, 1.4, 1.8, 2.5)))
+    kind = canvas.rng.random()
+    if kind < 0.25:  # the North American speed limit
+        _words(view.at(0, -0.65, 0.7), ink)
+        pictures.number(view.at(0, 0.6, 0.9), ink, str(5 * canvas.rng.integers(3, 16)))
+    elif kind < 0.4:
+        view.either_way().stroke([(-0.5, -0.9), (0.4, 0), (-0.5, 0.9)], 0.55, canvas.pick((ink, canvas.red)))
+    else:
+        canvas.pick((_words, _words, _anything, _other_directions))(view.at(scale=1.15), ink)
+
+
+def _foreign_warning(canvas: Canvas) -> None:
+    if canvas.chance(0.7):
+        field = canvas.paint((0.04, 0.2), (0.7, 1), (0.75, 1))
+        view = plates.diamond(canvas, canvas.pick((canvas.black, field)), field, 0.84)
+    else:
+        view = plates.triangle(canvas, canvas.black, canvas.yellow)
+    canvas.pick((_anything, _anything, _words, pictures.double_curve))(view, canvas.black)
+
+
+def _mirrored_warning(canvas: Canvas) -> None:
+    known: tuple[Pictogram, ...] = (pictures.double_curve, partial(pictures.narrowing, left=False, right=True))
+    warning(turned(canvas.pick(known), mirror=True))(canvas)
+
+
+def _unnamed_limit(canvas: Canvas) -> None:
+    pictures.number(plates.ring(canvas), canvas.black, canvas.pick(_UNNAMED_LIMITS))
+
+
+def _logo(view: Canvas, ink: Colour) -> None:
+    view.at(scale=0.8).icon(view.pick(glyphs.icons_of(glyphs.LOGOS)), ink, glyphs.LOGOS)
+
+
+def _greek(view: Canvas, ink: Colour) -> None:
+    view.stamp(glyphs.text_mask("".join(view.pick("ΓΔΛΞΠΣΨΩЖЯ") for _ in range(2)), glyphs.TEXT_FONTS[2]), 1.5, 1, ink)
+
+
+def _shield(canvas: Canvas) -> None:
+    canvas.polygon(plates.regular(5, 0.95, canvas.pick((0, 180))), canvas.pick((canvas.blue, canvas.red)), 0.04)
+    _any_limit(canvas.at(scale=0.6), canvas.white)
+
+
+# Each family with how often it is drawn. These have the outline and colours of a named class.
+NEAR_MISSES: dict[str, tuple[float, Drawing]] = {
+    "ring with a road user": (8, partial(_prohibited, pictogram=_one_of(*[_road_users] * 4, _pair), slashed=0.5)),
+    "ring with an arrow": (6, partial(_prohibited, pictogram=_one_of(_turns, _turns, _turns, _two_way), slashed=0.8)),
+    "ring with an icon": (6, partial(_prohibited, pictogram=_one_of(any_icon, any_icon, _scribble), slashed=0.35)),
+    "ring with letters": (6, lambda canvas: _prohibited(canvas, canvas.pick((_words, _letter, _initials)), 0.2)),
+    "ring with a dimension": (10, _dimension),
+    "unnamed speed limit": (6, _unnamed_limit),
+    "other ending": (5, _other_ending),
+    "triangle with a junction": (6, warning(_junctions)),
+    "triangle with a hazard": (9, warning(_hazards)),
+    "triangle with an icon": (8, warning(_one_of(any_icon, any_icon, any_icon, _scribble, _words))),
+    "mirrored warning": (2, _mirrored_warning),
+    "blue disc with another arrow": (5, mandatory(_other_directions)),
+    "blue disc with a picture": (6, mandatory(_one_of(_road_users, _road_users, _pair, any_icon, any_icon, _scribble))),
+    "blue disc with writing": (
+        3,
+        lambda canvas: mandatory(canvas.pick((_any_limit, _any_limit, _words, _letter)))(canvas),
+    ),
+    "red plate with other words": (3, _red_plate),
+}
+OTHER_SHAPES: dict[str, tuple[float, Drawing]] = {
+    "no parking": (4, _no_parking),
+    "disc of another colour": (2, _wrong_colour),
+    "blue rectangle": (5, _information),
+    "board": (6, _board),
+    "yellow warning": (5, _foreign_warning),
+}
+# Never trained on, so that they measure how the model meets a kind of sign that it has not seen.
+HELD_OUT: dict[str, Drawing] = {
+    "ring with a logo": partial(_prohibited, pictogram=_logo, slashed=0),
+    "triangle with a logo": warning(_logo),
+    "blue disc with a logo": mandatory(_logo),
+    "ring with another script": partial(_prohibited, pictogram=_greek, slashed=0),
+    "numbered shield": _shield,
+}

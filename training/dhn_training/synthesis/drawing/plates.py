@@ -1,0 +1,92 @@
+"""The shapes of signs. Each draws its plate, and returns a view of the field where the pictogram goes."""
+
+import numpy as np
+
+from dhn_training.synthesis.drawing.canvas import Canvas, Colour
+from dhn_training.synthesis.drawing.glyphs import Point
+
+
+def regular(corners: int, radius: float, turn: float = 0) -> list[Point]:
+    """A regular polygon with a corner at the top, then turned by degrees."""
+    angles = np.radians(np.arange(corners) * 360 / corners + turn)
+    return list(zip(radius * np.sin(angles), -radius * np.cos(angles), strict=True))
+
+
+def _field(canvas: Canvas, scale: float, y: float = 0) -> Canvas:
+    drift = canvas.rng.normal(0, 0.012, 2)
+    return canvas.at(drift[0], y + drift[1], scale * canvas.between(0.88, 1.08))
+
+
+def _light_field(canvas: Canvas) -> Colour:
+    """The Vienna Convention allows yellow in place of white."""
+    return canvas.yellow if canvas.chance(0.07) else canvas.white
+
+
+def disc(canvas: Canvas, colour: Colour) -> Canvas:
+    canvas.disc(0, 0, 0.98, canvas.white if canvas.chance(0.65) else colour)
+    canvas.disc(0, 0, canvas.between(0.9, 0.96), colour)
+    return _field(canvas, 0.8)
+
+
+def ring(canvas: Canvas, field: Colour | None = None) -> Canvas:
+    disc(canvas, canvas.red)
+    inner = canvas.between(0.66, 0.8)
+    canvas.disc(0, 0, inner, field or _light_field(canvas))
+    if field is None:
+        canvas.plate, canvas.bare_plate = "ring", canvas.pixels.copy()
+    return _field(canvas, 0.3 + inner * 0.45)
+
+
+def slash(canvas: Canvas, mirror: bool = False) -> None:
+    canvas.at(mirror=mirror).stroke([(-0.56, -0.56), (0.56, 0.56)], canvas.between(0.1, 0.2), canvas.red)
+
+
+def end_disc(canvas: Canvas) -> Canvas:
+    disc(canvas, canvas.black if canvas.chance(0.7) else canvas.white)
+    canvas.disc(0, 0, canvas.between(0.86, 0.92), canvas.white)
+    return _field(canvas, 0.72)
+
+
+def end_band(canvas: Canvas) -> None:
+    band = canvas.at(turn=canvas.between(-52, -42))
+    half = canvas.between(0.09, 0.18)
+    if canvas.chance(0.3):
+        band.box(-0.9, -half * 0.8, 0.9, half * 0.8, canvas.black)
+        return
+    for offset in np.linspace(-half, half, canvas.pick((3, 4, 5, 5))):
+        band.stroke([(-0.89, offset), (0.89, offset)], 0.03, canvas.black)
+
+
+def triangle(canvas: Canvas, border: Colour | None = None, field: Colour | None = None, down: bool = False) -> Canvas:
+    centre = -0.27 if down else 0.27
+    view = canvas.at(0, centre, turn=180 * down)
+    rounding = canvas.between(0.04, 0.12)
+    outer = (0.98 - rounding) / 0.866
+    view.polygon(regular(3, outer), canvas.white if canvas.chance(0.55) else border or canvas.red, rounding)
+    view.polygon(regular(3, outer - 0.07), border or canvas.red, rounding)
+    view.polygon(regular(3, canvas.between(0.72, 0.92)), field or _light_field(canvas))
+    if border is None and field is None and not down:
+        canvas.plate, canvas.bare_plate = "triangle", canvas.pixels.copy()
+    return _field(canvas, 0.385, centre * 0.92)
+
+
+def diamond(canvas: Canvas, border: Colour, field: Colour, inner: float) -> Canvas:
+    canvas.polygon(regular(4, 0.92), canvas.pick((canvas.black, border, field if inner > 0.7 else border)), 0.06)
+    canvas.polygon(regular(4, 0.87), border, 0.05)
+    canvas.polygon(regular(4, inner), field, 0.02)
+    return _field(canvas, 0.48)
+
+
+def octagon(canvas: Canvas, colour: Colour) -> Canvas:
+    canvas.polygon(regular(8, 1.06, 22.5), canvas.white)
+    canvas.polygon(regular(8, canvas.between(0.95, 1.03), 22.5), colour)
+    return _field(canvas, 0.8)
+
+
+def rectangle(canvas: Canvas, field: Colour, border: Colour, aspect: float = 1) -> Canvas:
+    x, y = min(aspect, 1) * 0.93, min(1 / aspect, 1) * 0.93
+    rim = canvas.between(0.03, 0.07)
+    canvas.box(-x, -y, x, y, field, 0.05)
+    canvas.box(rim - x, rim - y, x - rim, y - rim, border, 0.05)
+    canvas.box(2 * rim - x, 2 * rim - y, x - 2 * rim, y - 2 * rim, field, 0.04)
+    return _field(canvas, 0.75 * min(x, y))

@@ -1,0 +1,1 @@
+"""From a checkpoint to an ONNX model. `dhn-export` and `dhn-train teach` both end here."""
