@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.catalogue.meaning import Meaning
 from dhn_edge.imaging.boxes import Box
 
 Health = Literal["ok", "lost", "frozen", "covered"]
@@ -18,6 +19,7 @@ class Prediction:
     confidence: float  # the calibrated chance that the label is right
     needs_review: bool
     reasons: tuple[str, ...]  # empty when accepted
+    meaning: Meaning | None = None  # None for a class of your own that the catalogue does not describe
 
 
 @dataclass(frozen=True, slots=True)

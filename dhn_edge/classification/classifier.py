@@ -66,7 +66,7 @@ class Classifier:
 
     def classify_boxes(self, frame: Picture, boxes: ArrayLike, color: ColorOrder = "bgr") -> list[Prediction]:
         """Read the signs in tight boxes (x1, y1, x2, y2) of one frame. A box that holds no pixels is flagged."""
-        return self.read_boxes(to_bgr(frame, color), _as_boxes(boxes)).predictions(self.rule)
+        return self.read_boxes(to_bgr(frame, color), as_boxes(boxes)).predictions(self.rule)
 
     def read_boxes(self, frame: Bytes, boxes: Floats, in_a_stream: bool = False) -> Evidence:
         cuts = [_cut(frame, box) for box in boxes.tolist()]
@@ -91,9 +91,10 @@ class Classifier:
         self.close()
 
 
-def _as_boxes(boxes: Any) -> Floats:
+def as_boxes(boxes: Any) -> Floats:
+    """A caller's boxes as an array (N, 4). One that is not finite becomes an empty one."""
     try:
-        array = np.array(boxes if hasattr(boxes, "shape") else list(boxes), np.float64)
+        array = np.array(_plain(boxes) if hasattr(boxes, "shape") else list(map(_plain, boxes)), np.float64)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError("boxes must be numbers; pass a list of (x1, y1, x2, y2)") from error
     if array.shape != (0,) and array.shape[1:] != (4,):
@@ -101,6 +102,13 @@ def _as_boxes(boxes: Any) -> Floats:
     array = array.reshape(-1, 4)
     array[~np.isfinite(array).all(axis=1)] = 0
     return array
+
+
+def _plain(values: Any) -> Any:
+    """NumPy cannot take a tensor that needs gradients or lies on a GPU, but every such type can give a list."""
+    if isinstance(values, list | tuple):
+        return list(map(_plain, values))
+    return values.tolist() if hasattr(values, "detach") else values
 
 
 def _cut(frame: Bytes, box: list[float]) -> tuple[Bytes, bool]:

@@ -30,6 +30,7 @@ class Detection:
     probabilities: Floats
     quality: Quality
     prediction: Prediction
+    conditions: tuple[str, ...] = ()  # the plates under it, by label or as "unread_plate"
 
     @property
     def stands_alone(self) -> bool:
@@ -39,7 +40,11 @@ class Detection:
 
 def detect_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier, still: bool) -> list[Detection]:
     threshold = finder.spec.threshold if still else max(finder.spec.threshold, _LOWEST_SCORE_IN_A_STREAM)
-    boxes, scores = find_boxes(frame, finder.run, threshold, still)
+    return read_boxes(frame, *find_boxes(frame, finder.run, threshold, still), classifier, still)
+
+
+def read_boxes(frame: Bytes, boxes: Floats, scores: Floats, classifier: Classifier, still: bool) -> list[Detection]:
+    """The signs among a detector's boxes (N, 4), whose scores (N,) are in 0-1."""
     large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= _SMALLEST_SIGN
     boxes, scores = boxes[large], scores[large]
     if not len(boxes):

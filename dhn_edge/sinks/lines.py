@@ -11,7 +11,9 @@ _WORTH_NAMING = 0.05  # the best class of an unknown sign would only mislead a r
 
 
 def prediction_fields(prediction: Prediction) -> dict[str, Any]:
-    return asdict(prediction) | {"confidence": round(prediction.confidence, 5)}
+    fields = asdict(prediction) | {"confidence": round(prediction.confidence, 5)}
+    del fields["meaning"]
+    return fields
 
 
 def describe(prediction: Prediction) -> str:
