@@ -1,12 +1,12 @@
 """What a model says about itself. This travels in the checkpoint, in the ONNX file and beside the engine."""
 
-import json
-from dataclasses import asdict, dataclass, field
-from typing import Any, ClassVar, Literal, get_args
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+import msgspec
 
 from dhn_edge.errors import ModelError
-from dhn_edge.operators import OperatorSettings, Recipe
-from dhn_edge.operators.paper import Configuration
+from dhn_edge.operators import OperatorSettings
 
 FORMAT_VERSION = 1
 OTHER_SIGN = "other_sign"
@@ -72,35 +72,25 @@ class FinderSpec:
     kind: ClassVar[str] = "finder"
     role: ClassVar[str] = kind
     threshold: float = 0.3
+    learnt: str = ""  # as a classifier's
 
 
 Spec = ClassifierSpec | FinderSpec
 
 
 def spec_to_json(spec: Spec) -> str:
-    return json.dumps({"format_version": FORMAT_VERSION, "kind": spec.kind, **asdict(spec)})
+    fields = {"format_version": FORMAT_VERSION, "kind": spec.kind, **msgspec.to_builtins(spec)}
+    return msgspec.json.encode(fields).decode()
 
 
 def spec_from_json(text: str, origin: object) -> Spec:
     """Read a description. `origin` names its file in errors."""
     try:
-        fields = json.loads(text)
-        version = fields.pop("format_version")
-        if version != FORMAT_VERSION:
+        fields = msgspec.json.decode(text, type=dict[str, Any])
+        if (version := fields["format_version"]) not in range(1, FORMAT_VERSION + 1):
             raise ModelError(
-                f"{origin} has format version {version} and this release reads {FORMAT_VERSION}; upgrade dhn-edge"
+                f"{origin} has format version {version} and this release reads up to {FORMAT_VERSION}; upgrade dhn-edge"
             )
-        return FinderSpec(**fields) if fields.pop("kind") == FinderSpec.kind else _classifier_spec(fields)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        return msgspec.convert(fields, FinderSpec if fields["kind"] == FinderSpec.kind else ClassifierSpec)
+    except (msgspec.MsgspecError, KeyError, TypeError) as error:
         raise ModelError(f"{origin} has a damaged description ({error}); export it again with dhn-export") from error
-
-
-def _classifier_spec(fields: dict[str, Any]) -> ClassifierSpec:
-    operators = OperatorSettings(**fields["operators"])
-    if operators.recipe not in get_args(Recipe) or operators.configuration not in (None, *get_args(Configuration)):
-        raise ValueError(f"unknown operators {operators}")
-    bound = fields["calibration"].pop("bound")
-    calibration = Calibration(**fields["calibration"], bound=bound and ErrorBound(**bound))
-    labels, rejects, architecture = tuple(fields["labels"]), tuple(fields["rejects"]), fields["architecture"]
-    trained_on, learnt = fields["trained_on"], fields.get("learnt", "")
-    return ClassifierSpec(labels, rejects, operators, calibration, trained_on, Architecture(**architecture), learnt)
