@@ -59,7 +59,7 @@ class Pipeline:
     def detect(self, frame: Picture, color: ColorOrder = "bgr") -> list[Sign]:
         """The signs in one still picture. It is searched at full size, and nothing is remembered."""
         detections = detect_signs(to_bgr(frame, color), self.finder, self.classifier, still=True)
-        return [Sign(seen.box, seen.prediction) for seen in detections if seen.stands_alone]
+        return [Sign(seen.box, seen.prediction, None, seen.conditions) for seen in detections if seen.stands_alone]
 
     def process(
         self, frame: Picture, timestamp: float | None = None, color: ColorOrder = "bgr", *, source: str = "frames"
@@ -72,8 +72,11 @@ class Pipeline:
 
     def flush(self, source: str = "frames") -> tuple[SignEvent, ...]:
         """End a stream that was fed to `process`. Returns the events of the signs that were still in view."""
-        stream = self._streams.pop(source, None)
-        return stream.finish().events if stream else ()
+        return self.finish(source).events
+
+    def finish(self, source: str = "frames") -> FrameResult:
+        """As `flush`, but returns a whole result with no frame, which also has `passed` and the last `speed_limit`."""
+        return (self._streams.pop(source, None) or self._new_stream(source)).finish()
 
     def run(
         self, source: Source | Mapping[str, Source], *, stop: threading.Event | None = None
@@ -104,7 +107,7 @@ class Pipeline:
                         yield stream.advance(capture)
                     elif stopping or feed.ended:
                         del running[feed]
-                        if (ending := stream.finish()).events:
+                        if (ending := stream.finish()).events or ending.passed:
                             yield ending
                 if idle and running:
                     ready.wait(_IDLE_WAKE_UP)

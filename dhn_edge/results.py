@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.catalogue.meaning import Meaning
+from dhn_edge.catalogue.meaning import Meaning, Unit
 from dhn_edge.imaging.boxes import Box
 
 Health = Literal["ok", "lost", "frozen", "covered"]
@@ -29,6 +29,7 @@ class Sign:
     box: Box
     prediction: Prediction
     track_id: int | None = None
+    conditions: tuple[str, ...] = ()  # the plates under it, by label or as "unread_plate"
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,31 @@ class SignEvent:
     box: Box
     prediction: Prediction
     correction: bool
+    conditions: tuple[str, ...] = ()  # the plates under it, by label or as "unread_plate"
+    source: str = "frames"
+
+
+@dataclass(frozen=True, slots=True)
+class PassedSign:
+    """A reported sign whose track has ended, with its closest view."""
+
+    time: float  # of the closest view, as are `frame` and `box`
+    frame: int
+    track_id: int
+    box: Box
+    prediction: Prediction  # the last word on it, as in its latest event
+    conditions: tuple[str, ...] = ()
+    source: str = "frames"
+
+
+@dataclass(frozen=True, slots=True)
+class SpeedLimit:
+    """The limit in force, as far as the signs that were passed tell. Show `value` only while `state` is "known"."""
+
+    state: Literal["unknown", "known", "ended", "uncertain"] = "unknown"
+    value: float | None = None  # None unless it is known
+    unit: Unit | None = None  # None also where neither the sign's design nor the pipeline's `country` tells
+    track_id: int | None = None  # the sign that led to this state, if one did
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +75,7 @@ class HealthEvent:
 
     time: float
     state: Literal["lost", "frozen", "covered", "back"]
+    cause: str | None = None  # why it is lost, where that is known
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,3 +93,5 @@ class FrameResult:
     age: float  # seconds from then until this result was ready
     dropped: int  # frames of a live source passed over so far
     image: Bytes | None = field(repr=False, compare=False)  # None if there was no frame: lost, or ending
+    speed_limit: SpeedLimit = SpeedLimit()
+    passed: tuple[PassedSign, ...] = ()  # the reported signs whose tracks ended with this frame

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.detection.detector import Detection
@@ -47,16 +48,18 @@ class Stream:
         self, capture: Capture, signs: Iterable[Sign], events: Iterable[SignEvent], changes: tuple[HealthEvent, ...]
     ) -> FrameResult:
         age = time.monotonic() - capture.arrived
+        passed, self._tracker.passed = self._tracker.passed, []
         return FrameResult(
             source=self._name,
             frame=max(self._frame, 0),
             time=capture.time,
             signs=tuple(signs),
-            events=tuple(events),
+            events=tuple(replace(event, source=self._name) for event in events),
             health=self._health.state,
             health_events=changes,
             captured_at=time.time() - age,
             age=age,
             dropped=capture.dropped,
             image=capture.image,
+            passed=tuple(replace(sign, source=self._name) for sign in passed),
         )

@@ -50,6 +50,7 @@ class Track:
     def __init__(self, track_id: int, rule: DecisionRule, detection: Detection, time: float, frame: int):
         self.id, self._rule = track_id, rule
         self.last, self.time, self.frame = detection, time, frame
+        self.closest = time, frame, detection
         self.detections = 0
         self.reported: Prediction | None = None
         self._sure_detections = 0
@@ -69,6 +70,8 @@ class Track:
             measured = (centre_of(detection) - centre_of(self.last)) / elapsed
             self._velocity = measured if self.detections == 1 else (self._velocity + measured) / 2
         self.last, self.time, self.frame = detection, time, frame
+        if side_of(detection) >= side_of(self.closest[2]):
+            self.closest = time, frame, detection
         self.detections += 1
         self._sure_detections += detection.score >= SURE_FINDER_SCORE
 

@@ -8,7 +8,7 @@ import numpy as np
 from dhn_edge.arrays import Bytes
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import Detection
-from dhn_edge.results import Sign, SignEvent
+from dhn_edge.results import PassedSign, Sign, SignEvent
 from dhn_edge.tracking.track import Track, centre_of, side_of
 
 # Seconds unseen before a track ends. A reported sign waits longer, so that a passing lorry does not report it twice.
@@ -35,6 +35,7 @@ class Tracker:
         self._rule, self._ids, self._observer = rule, ids, observer
         self._tracks: list[Track] = []
         self._previous_frame = -1
+        self.passed: list[PassedSign] = []
 
     def update(
         self, image: Bytes, detections: Sequence[Detection], time: float, frame: int
@@ -68,6 +69,9 @@ class Tracker:
             self._tracks.remove(track)
             if event := track.final_event():
                 events.append(event)
+            if track.reported:
+                time, frame, view = track.closest
+                self.passed.append(PassedSign(time, frame, track.id, view.box, track.reported, view.conditions))
             if self._observer:
                 self._observer.finish(track)
         return events
