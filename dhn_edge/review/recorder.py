@@ -59,6 +59,11 @@ class ReviewWriter:
         # This also runs at exit, so a program that never closes its pipeline loses nothing that was queued.
         self.close = weakref.finalize(self, _drain, self._queue, thread, self._losses)
 
+    @property
+    def lost(self) -> int:
+        """How many items could not be kept. It is final after `close`."""
+        return self._losses.count
+
     def submit(self, item: NewItem) -> None:
         try:
             self._queue.put_nowait(item)

@@ -57,7 +57,7 @@ class ReviewStore:
         with self._explained():
             folder.mkdir(parents=True, exist_ok=True)
             self.sql = sqlite3.connect(
-                self.path, _SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None, check_same_thread=False
+                self.path, timeout=_SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None, check_same_thread=False
             )
             self.sql.row_factory = sqlite3.Row
             self.sql.execute("PRAGMA foreign_keys = ON")
