@@ -3,14 +3,16 @@
 import os
 import threading
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dhn_edge.errors import SourceError
+from dhn_edge.errors import DhnError, SourceError
 from dhn_edge.imaging.images import IMAGE_SUFFIXES, list_images
+from dhn_edge.sources import bags
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.camera import Camera, read_camera, read_gstreamer, require_gstreamer
 from dhn_edge.sources.feeds import Feed, InlineFeed, LiveFeed, RecordedFeed, mark_last
@@ -26,6 +28,16 @@ def source_name(source: Source) -> str:
     if isinstance(source, int):
         return str(Camera(source))
     return without_secrets(str(source)) if isinstance(source, str | os.PathLike | Camera) else "frames"
+
+
+def expand(source: Source) -> dict[str, Source]:
+    """The sources within a source, by name: one for each image topic of a bag that has several, or else itself."""
+    match bags.find_bag(source):
+        case (path, None):
+            with suppress(SourceError):  # opening the source reports it, as the failure of that source alone
+                if topics := bags.topics_to_split(path):
+                    return {f"{path}:{topic}": f"{path}:{topic}" for topic in topics}
+    return {source_name(source): source}
 
 
 def open_source(source: Source, ready: threading.Event, wait_if_absent: bool) -> Feed:
@@ -47,19 +59,29 @@ def open_source(source: Source, ready: threading.Event, wait_if_absent: bool) ->
 
 
 def frame_count(source: Source) -> int | None:
-    """How many frames a file or folder says that it has."""
+    """How many frames a file or folder says that it has. None if it does not say, or cannot be read."""
     if not isinstance(source, str | os.PathLike) or "://" in str(source):
         return None
+    with suppress(DhnError, OSError):
+        return _stated_frames(os.fspath(source))
+    return None
+
+
+def _stated_frames(source: str) -> int | None:
+    if bag := bags.find_bag(source):
+        return bags.stated_frames(*bag)
     if os.path.isdir(source):  # noqa: PTH112 - Path would raise on a pipeline too long to be a file name
         return len(list_images(Path(source)))
     if Path(source).suffix.lower() in IMAGE_SUFFIXES:
         return 1
     from dhn_edge.sources import video
 
-    return video.stated_frames(os.fspath(source)) if os.path.isfile(source) else None  # noqa: PTH113
+    return video.stated_frames(source) if os.path.isfile(source) else None  # noqa: PTH113
 
 
 def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) -> Feed:
+    if bag := bags.find_bag(location):
+        return RecordedFeed(bags.read_bag(*bag), ready)
     from dhn_edge.sources import video  # PyAV is slow to import, and a program that only classifies never needs it
 
     path = Path(location)
@@ -74,7 +96,7 @@ def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) 
         if location.isdecimal() or location.startswith("/dev/"):
             return open_source(Camera(int(location) if location.isdecimal() else location), ready, wait_if_absent)
         raise SourceError(
-            f"{source_name(location)} does not exist; pass a video, a folder of frames or a stream's address"
+            f"{source_name(location)} does not exist; pass a video, a bag, a folder of frames or a stream's address"
         )
     if path.is_char_device():
         return open_source(Camera(location), ready, wait_if_absent)

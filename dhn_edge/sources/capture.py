@@ -18,6 +18,7 @@ class Capture:
     arrived: float = field(default_factory=monotonic)
     dropped: int = 0
     last: bool = False
+    cause: str | None = None  # why the source is lost, with the cure and without secrets
 
 
 def checked_time(timestamp: object) -> float:

@@ -9,18 +9,24 @@ from contextlib import closing
 from dataclasses import replace
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.errors import DhnError
+from dhn_edge.errors import DhnError, SourceError
 from dhn_edge.sources.capture import Capture
 
 _LOST_AFTER = 1.2  # seconds without a frame
 _REMINDER_INTERVAL = 0.5
 _RETRY_INTERVAL = 0.25
+_RETRY_INTERVAL_IF_REFUSED = 5.0  # cameras lock an account that keeps giving a wrong password
 _READ_AHEAD = 4
 _LONGEST_WAIT_TO_CLOSE = 1.0
+_SILENCE = "no frame is arriving; check the camera and its cable or network"
 
 # Decoding must keep up with the source, but only the frames that are used need converting to BGR.
 LazyImage = Callable[[], Bytes]
 Connect = Callable[[], Generator[LazyImage]]
+
+
+class RefusedError(SourceError):
+    """The source is there, and does not accept the user name or password."""
 
 
 class Feed(ABC):
@@ -124,6 +130,7 @@ class LiveFeed(_ThreadedFeed):
         self._started = time.monotonic()
         self._lost_at = self._started + _LOST_AFTER if wait_if_absent else float("inf")
         self._interrupted = False
+        self._cause: str | None = None
         super().__init__(ready)
 
     def poll(self) -> Capture | None:
@@ -135,7 +142,7 @@ class LiveFeed(_ThreadedFeed):
                 self._dropped += newest is not None
                 self._newest, self._interrupted = None, False
                 self._lost_at = now + _REMINDER_INTERVAL
-                return Capture(None, now - self._started, dropped=self._dropped)
+                return Capture(None, now - self._started, dropped=self._dropped, cause=self._cause or _SILENCE)
             self._newest = None
         if newest is None:
             self._end_if_done()
@@ -145,7 +152,7 @@ class LiveFeed(_ThreadedFeed):
 
     def _work(self) -> None:
         while not self._closed:
-            delivered = False
+            delivered, failure = False, None
             try:
                 with closing(self._connect()) as images:
                     for image in images:
@@ -153,19 +160,23 @@ class LiveFeed(_ThreadedFeed):
                             return
                         self._wait_if_absent = delivered = True
                         self._offer(image)
-            except DhnError:
+            except DhnError as error:
                 if not self._wait_if_absent:
                     raise
+                failure = error
             with self._changed:
-                self._interrupted |= delivered
+                refused = isinstance(failure, RefusedError)
+                self._interrupted |= delivered or refused
+                self._cause = str(failure) if failure else None
                 self._ready.set()
-                self._changed.wait_for(lambda: self._closed, _RETRY_INTERVAL)
+                self._changed.wait_for(lambda: self._closed, _RETRY_INTERVAL_IF_REFUSED if refused else _RETRY_INTERVAL)
 
     def _offer(self, image: LazyImage) -> None:
         with self._changed:
             self._dropped += self._newest is not None
             self._newest = image, time.monotonic()
             self._lost_at = self._newest[1] + _LOST_AFTER
+            self._cause = self._cause if self._interrupted else None
         self._ready.set()
 
 

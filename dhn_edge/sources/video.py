@@ -13,7 +13,7 @@ from dhn_edge.errors import InputError, SourceError
 from dhn_edge.imaging.images import check_size
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.capture import FRAME_RATE, Capture
-from dhn_edge.sources.feeds import LazyImage
+from dhn_edge.sources.feeds import LazyImage, RefusedError
 
 _OPEN_AND_READ_TIMEOUTS = (4.0, 1.5)  # seconds
 _LIVE_OPTIONS = {"rtsp_transport": "tcp", "probesize": "32768", "analyzeduration": "100000", "fpsprobesize": "0"}
@@ -86,8 +86,12 @@ def _open(location: str, options: dict[str, str]) -> Any:
             options=options,
             timeout=_OPEN_AND_READ_TIMEOUTS if remote else None,
         )
+    except av.HTTPUnauthorizedError, av.HTTPForbiddenError:  # RTSP's refusals too
+        raise RefusedError(
+            f"cannot open {name}: the user name or password is wrong or missing; give them as user:password@host"
+        ) from None
     except av.FFmpegError as error:
-        cure = "check the address, the password and the network" if remote else "pass a whole video file"
+        cure = "check the address and the network" if remote else "pass a whole video file"
         # The decoder's own error quotes the address, so it must not ride along as the cause.
         raise SourceError(f"cannot open {name} ({error.strerror}); {cure}") from None
     try:

@@ -3,11 +3,13 @@ import http.server
 import os
 import threading
 import time
+from contextlib import closing
 
 import cv2
 import pytest
 
 from dhn_edge import DhnError
+from dhn_edge.sources import open_source
 from dhn_edge.sources.addresses import without_secrets
 from helpers import CLIP, accepted_labels, assert_one_line_error, command, events_of, road, until
 from rtsp import PASSWORD, RtspCamera
@@ -77,6 +79,17 @@ def test_a_wrong_password_is_one_line_that_does_not_show_it(camera):
     done = command("dhn-edge", "run", camera.address.replace(PASSWORD, "wr0ngpass"))
     assert_one_line_error(done, "cannot open", "password")
     assert "wr0ngpass" not in done.stderr
+
+
+@pytest.mark.slow
+def test_a_wrong_password_is_the_cause_of_a_source_that_is_waited_for(camera):
+    ready = threading.Event()
+    with closing(open_source(camera.address.replace(PASSWORD, "wr0ngpass"), ready, wait_if_absent=True)) as feed:
+        assert ready.wait(20)
+        lost = feed.poll()
+    assert lost.image is None
+    assert "password is wrong" in lost.cause
+    assert "wr0ngpass" not in lost.cause
 
 
 @pytest.mark.parametrize(

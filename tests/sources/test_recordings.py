@@ -8,6 +8,7 @@ import cv2
 import pytest
 
 from dhn_edge import DhnError
+from dhn_edge.sources import frame_count
 from helpers import accepted_labels, events_of, ffmpeg, road, write_video
 
 
@@ -108,3 +109,8 @@ def test_leaving_a_run_early_ends_its_thread(pipeline, clip):
     for _ in pipeline.run(clip):
         break
     assert threading.active_count() == before
+
+
+def test_counting_the_frames_of_a_bad_file_is_no_error(clip, tmp_path):
+    (tmp_path / "bad.mp4").write_text("not a video")
+    assert [frame_count(each) for each in (clip, tmp_path / "bad.mp4", tmp_path / "absent.mp4", 0)] == [45, *[None] * 3]
