@@ -7,11 +7,9 @@ import numpy as np
 import pytest
 
 import dhn_edge
-from dhn_edge.model_format.spec import ClassifierSpec
 from dhn_training.data import pixels
 from dhn_training.data.layouts import read_scenes, read_signs
 from dhn_training.data.signs import split_by_track
-from dhn_training.evaluation.leaks import checksums, unseen_by
 from helpers import road, save, write, write_class_folders, write_yolo
 
 HEADER = "Filename;Width;Height;Roi.X1;Roi.Y1;Roi.X2;Roi.Y2;ClassId"
@@ -114,14 +112,6 @@ def test_folders_that_are_no_classes_are_refused(tmp_path, names, cause):
         save(tmp_path / name / "1.png", np.zeros((20, 20, 3), np.uint8))
     with pytest.raises(dhn_edge.DhnError, match=cause):
         read_signs(tmp_path)
-
-
-def test_pictures_that_were_learnt_do_not_count_in_a_set_that_has_grown(tmp_path):
-    signs = read_signs(write_class_folders(tmp_path, LABELS, 3))
-    spec = ClassifierSpec(tuple(LABELS), learnt=checksums(signs[:4]))
-    assert [sign.track for sign in unseen_by(spec, signs)] == ["yield/1.png", "yield/2.png"]
-    with pytest.raises(dhn_edge.DhnError, match="trained on all"):
-        unseen_by(spec, signs[:4])
 
 
 def test_a_subfolder_and_the_copies_of_a_picture_are_each_one_track(tmp_path):

@@ -44,7 +44,7 @@ def evaluate(
         )
         return
     classifier = open_classifier(model)
-    signs = leaks.unseen_by(classifier.spec, layouts.read_signs(data, test), test)
+    signs = leaks.unseen_by(classifier.spec, layouts.read_signs(data, test))
     conditions = measures.evaluate_crops(classifier, signs)
     print(
         json.dumps({name: each.figures() for name, each in conditions.items()})

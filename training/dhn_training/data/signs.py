@@ -32,6 +32,9 @@ class SignPicture:
     box: Box
     label: str
     track: str
+    country: str = ""
+    meaning: str | None = None  # in place of a label: a pattern for its Mapillary name, or "" if no name fits
+    reviewed: bool = False  # whether it is from a review store, and so was chosen because a model doubted it
 
     @property
     def picture(self) -> Bytes:

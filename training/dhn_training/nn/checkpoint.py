@@ -1,5 +1,6 @@
 """The checkpoint format: weights, the model's description and its activation ranges, with no pickled code."""
 
+import io
 import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from dhn_training.nn.networks import build_network
 # For each block, by name: the lowest and highest value of its input, and the highest of its output.
 BlockRanges = dict[str, tuple[float, float, float]]
 
+# What torch raises for a file that is cut off, or is something else.
+DAMAGE = (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError, OSError)
 _CLIPPED_SHARE = 1e-5
 
 
@@ -38,8 +41,11 @@ class Checkpoint:
         return {name: part for name, part in parts.items() if part}
 
     def save(self, path: Path) -> None:
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            torch.save(self._to_fields(), file)
+        save_tensors(self._to_fields(), path)
+
+    def as_saved(self) -> Checkpoint:
+        """A copy whose weights are rounded as the file's will be."""
+        return Checkpoint._from_fields(self._to_fields(), Path())
 
     @staticmethod
     def load(path: Path) -> Checkpoint:
@@ -47,7 +53,7 @@ class Checkpoint:
             raise ModelError(f"{path} does not exist; pass a checkpoint that dhn-train wrote")
         try:
             return Checkpoint._from_fields(torch.load(path, map_location="cpu", weights_only=True), path)
-        except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, TypeError, ValueError, OSError) as error:
+        except DAMAGE as error:
             raise ModelError(f"{path} is not a DHN Edge checkpoint; pass a .ckpt that dhn-train wrote") from error
 
     def _to_fields(self) -> dict[str, Any]:
@@ -66,6 +72,13 @@ class Checkpoint:
         network.load_state_dict(saved["weights"])
         parts = {name: Checkpoint._from_fields(part, path) for name, part in saved["parts"].items()}
         return Checkpoint(spec, network.eval(), saved["ranges"], **parts)
+
+
+def save_tensors(fields: dict[str, Any], path: Path) -> None:
+    """Whole or not at all. It goes through memory, since torch reports a full disk as an obscure `RuntimeError`."""
+    torch.save(fields, content := io.BytesIO())
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.getbuffer())
 
 
 def measure_ranges(network: nn.Module, batches: Iterable[Inputs | Tensors]) -> BlockRanges:

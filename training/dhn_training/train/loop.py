@@ -17,8 +17,8 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader
 
 from dhn_edge.arrays import Inputs
-from dhn_edge.errors import InputError
-from dhn_training.nn.checkpoint import BlockRanges, measure_ranges
+from dhn_edge.errors import InputError, OutputError
+from dhn_training.nn.checkpoint import DAMAGE, BlockRanges, measure_ranges, save_tensors
 from dhn_training.nn.inference import Tensors, run_network
 from dhn_training.progress import console, progress
 from dhn_training.train.optimiser import build_optimisers, has_fast_bfloat16
@@ -111,7 +111,8 @@ def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
             model.train(task.updates_statistics)
             losses, next_report = [], time.monotonic() + _LEAST_WORK_PER_REPORT * (time.monotonic() - now)
         if settings.resume_file and fabric.broadcast(now - saved_at > _SECONDS_BETWEEN_SAVES):
-            fabric.save(settings.resume_file, state)
+            if fabric.is_global_zero:
+                _save(settings.resume_file, state)
             saved_at = time.monotonic()
     if state["best"]:
         network.load_state_dict(state["best"])
@@ -146,8 +147,23 @@ def _run_name(settings: RunSettings) -> str:
     return f"{settings.fingerprint}, {settings.epochs} epochs of {settings.steps_per_epoch}, seed {settings.seed}"
 
 
+def _save(file: Path, state: dict[str, Any]) -> None:
+    """A save that fails leaves the last one in place, and is no reason to lose the run."""
+    try:
+        save_tensors(
+            {name: part.state_dict() if hasattr(part, "state_dict") else part for name, part in state.items()}, file
+        )
+    except (OSError, OutputError) as error:
+        console.print(f"warning: cannot save {file} ({error}); training goes on, but make room for its result")
+
+
 def _resume(fabric: Fabric, file: Path, state: dict[str, object]) -> None:
-    if torch.load(file, map_location="cpu", weights_only=True)["run"] != state["run"]:
+    try:
+        run = torch.load(file, map_location="cpu", weights_only=True)["run"]
+    except DAMAGE:
+        console.print(f"warning: {file} is damaged, so training starts from the beginning")
+        return
+    if run != state["run"]:
         raise InputError(
             f"{file} is an unfinished run with other data or options; "
             "repeat that command to finish it, or delete the file"

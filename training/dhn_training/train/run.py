@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from dhn_edge.errors import ModelError
+from dhn_edge.files import superseding
 from dhn_edge.model_format.spec import ClassifierSpec, Spec
 from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.nn.networks import build_network, take_weights
@@ -44,7 +45,9 @@ class RunOptions:
 
 
 def save_result(checkpoint: Checkpoint, output: Path) -> None:
-    checkpoint.save(output)
+    """Write a finished model. Another that has its name, such as the one that it started from, is kept beside it."""
+    with superseding(output) as scratch:
+        checkpoint.save(scratch)
     resume_file(output).unlink(missing_ok=True)
 
 
