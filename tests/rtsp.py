@@ -11,7 +11,9 @@ PASSWORD = "hunter2secret"
 _CONFIGURATION = """
 logLevel: error
 rtspAddress: 127.0.0.1:{port}
-rtspTransports: [tcp]
+rtspTransports: [{transport}]
+rtpAddress: 127.0.0.1:{rtp}
+rtcpAddress: 127.0.0.1:{rtcp}
 rtmp: false
 hls: false
 webrtc: false
@@ -23,13 +25,17 @@ paths: {{all_others: }}
 
 
 class RtspCamera:
-    def __init__(self, folder):
+    def __init__(self, folder, transport="tcp"):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self._port = probe.getsockname()[1]
         self.address = f"rtsp://car:{PASSWORD}@127.0.0.1:{self._port}/road"
         self._configuration = folder / "mediamtx.yml"
-        self._configuration.write_text(_CONFIGURATION.format(port=self._port, password=PASSWORD))
+        rtp = self._port - self._port % 2  # RTP takes an even port, and RTCP the next
+        self._configuration.write_text(
+            _CONFIGURATION.format(port=self._port, password=PASSWORD, transport=transport, rtp=rtp, rtcp=rtp + 1)
+        )
+        self._transport = transport
         self._processes = []
 
     def start(self, picture):
@@ -44,7 +50,9 @@ class RtspCamera:
         while not self._listens():
             assert time.monotonic() < deadline, "mediamtx did not start"
             time.sleep(0.05)
-        self._spawn(program("ffmpeg"), *ffmpeg_arguments, "-f", "rtsp", "-rtsp_transport", "tcp", self.address)
+        self._spawn(
+            program("ffmpeg"), *ffmpeg_arguments, "-f", "rtsp", "-rtsp_transport", self._transport, self.address
+        )
 
     def pause(self):
         self._processes[0].send_signal(signal.SIGSTOP)

@@ -1,12 +1,13 @@
 """Where frames come from."""
 
 import os
+import stat
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,6 +22,13 @@ from dhn_edge.sources.stills import read_files, read_iterable
 Source = int | str | os.PathLike[str] | Camera | Iterable[Any]
 
 _RECORDINGS = (".avi", ".mkv", ".mov", ".mp4", ".webm")
+# The names of standard input, and what each says that it is.
+_STANDARD_INPUT: dict[str, Literal["live", "recorded"] | None] = {
+    "-": None,
+    "/dev/stdin": None,
+    "pipe:live": "live",
+    "pipe:recorded": "recorded",
+}
 
 
 def source_name(source: Source) -> str:
@@ -60,7 +68,7 @@ def open_source(source: Source, ready: threading.Event, wait_if_absent: bool) ->
 
 def frame_count(source: Source) -> int | None:
     """How many frames a file or folder says that it has. None if it does not say, or cannot be read."""
-    if not isinstance(source, str | os.PathLike) or "://" in str(source):
+    if not isinstance(source, str | os.PathLike) or "://" in str(source) or source in _STANDARD_INPUT:
         return None
     with suppress(DhnError, OSError):
         return _stated_frames(os.fspath(source))
@@ -82,8 +90,17 @@ def _stated_frames(source: str) -> int | None:
 def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) -> Feed:
     if bag := bags.find_bag(location):
         return RecordedFeed(bags.read_bag(*bag), ready)
-    from dhn_edge.sources import video  # PyAV is slow to import, and a program that only classifies never needs it
+    from dhn_edge.sources import (
+        network,
+        pipes,
+        video,
+    )  # PyAV is slow to import, and a program that only classifies never needs it
 
+    if location in _STANDARD_INPUT:
+        if os.isatty(0):
+            raise SourceError(f"{location} reads a pipe, and there is none; write `PROGRAM | dhn-edge run {location}`")
+        kind = "recorded" if stat.S_ISREG(os.fstat(0).st_mode) else _STANDARD_INPUT[location]
+        return pipes.PipeFeed("fd:", "standard input", ready, kind)
     path = Path(location)
     if not (location and os.path.exists(location)):  # noqa: PTH110
         if "!" in location and "appsink" in location:
@@ -92,12 +109,14 @@ def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) 
         if location.startswith(("http://", "https://")) and location.split("?")[0].lower().endswith(_RECORDINGS):
             return RecordedFeed(video.read_video(location), ready)
         if "://" in location:
-            return LiveFeed(partial(video.read_stream, location), ready, wait_if_absent)
+            return network.NetworkFeed(location, ready, wait_if_absent)
         if location.isdecimal() or location.startswith("/dev/"):
             return open_source(Camera(int(location) if location.isdecimal() else location), ready, wait_if_absent)
         raise SourceError(
             f"{source_name(location)} does not exist; pass a video, a bag, a folder of frames or a stream's address"
         )
+    if path.is_fifo():
+        return pipes.PipeFeed(f"file:{location}", location, ready, None)
     if path.is_char_device():
         return open_source(Camera(location), ready, wait_if_absent)
     if path.is_dir():

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Generator
 from dataclasses import dataclass
 from functools import partial
@@ -43,7 +44,8 @@ def read_camera(camera: Camera) -> Generator[LazyImage]:
         cv2.CAP_PROP_FRAME_HEIGHT: camera.size and camera.size[1],
         cv2.CAP_PROP_FPS: camera.fps,
     }
-    capture = cv2.VideoCapture(camera.device)
+    # Left to choose, OpenCV may open the device with FFmpeg or GStreamer, which ignore these settings.
+    capture = cv2.VideoCapture(camera.device, cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY)
     if capture.isOpened():
         for setting, value in wishes.items():
             if value:
@@ -55,7 +57,9 @@ def read_camera(camera: Camera) -> Generator[LazyImage]:
 
 def require_gstreamer() -> None:
     if not re.search(r"GStreamer:\s+YES", cv2.getBuildInformation()):
-        raise SourceError("this OpenCV has no GStreamer; use the system's build of OpenCV, as on Jetson")
+        raise SourceError(
+            "this OpenCV has no GStreamer; pipe it in: gst-launch-1.0 -q ... ! y4menc ! fdsink | dhn-edge run -"
+        )
 
 
 def read_gstreamer(pipeline: str) -> Generator[LazyImage]:

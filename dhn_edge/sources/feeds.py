@@ -12,11 +12,11 @@ from dhn_edge.arrays import Bytes
 from dhn_edge.errors import DhnError, SourceError
 from dhn_edge.sources.capture import Capture
 
-_LOST_AFTER = 1.2  # seconds without a frame
-_REMINDER_INTERVAL = 0.5
+LOST_AFTER = 1.2  # seconds without a frame
+REMINDER_INTERVAL = 0.5
 _RETRY_INTERVAL = 0.25
 _RETRY_INTERVAL_IF_REFUSED = 5.0  # cameras lock an account that keeps giving a wrong password
-_READ_AHEAD = 4
+READ_AHEAD = 4
 _LONGEST_WAIT_TO_CLOSE = 1.0
 _SILENCE = "no frame is arriving; check the camera and its cable or network"
 
@@ -61,7 +61,9 @@ class InlineFeed(Feed):
         self._captures.close()
 
 
-class _ThreadedFeed(Feed):
+class ThreadedFeed(Feed):
+    """A source that `_work` reads on a thread of its own, which starts at once."""
+
     def __init__(self, ready: threading.Event):
         super().__init__(ready)
         self._changed = threading.Condition()
@@ -72,10 +74,13 @@ class _ThreadedFeed(Feed):
         self._thread.start()
 
     def close(self) -> None:
+        self._stop()
+        self._thread.join(_LONGEST_WAIT_TO_CLOSE)  # a stalled decoder ends by itself, at its own time-out
+
+    def _stop(self) -> None:
         with self._changed:
             self._closed = True
-            self._changed.notify()
-        self._thread.join(_LONGEST_WAIT_TO_CLOSE)  # a stalled decoder ends by itself, at its own time-out
+            self._changed.notify_all()
 
     @abstractmethod
     def _work(self) -> None: ...
@@ -94,7 +99,7 @@ class _ThreadedFeed(Feed):
             raise self._error
 
 
-class RecordedFeed(_ThreadedFeed):
+class RecordedFeed(ThreadedFeed):
     def __init__(self, captures: Generator[Capture], ready: threading.Event):
         self._captures = captures
         self._queue: deque[Capture] = deque()
@@ -113,22 +118,22 @@ class RecordedFeed(_ThreadedFeed):
         with closing(self._captures):
             for capture in mark_last(self._captures):
                 with self._changed:
-                    self._changed.wait_for(lambda: self._closed or len(self._queue) < _READ_AHEAD)
+                    self._changed.wait_for(lambda: self._closed or len(self._queue) < READ_AHEAD)
                     if self._closed:
                         return
                     self._queue.append(capture)
                 self._ready.set()
 
 
-class LiveFeed(_ThreadedFeed):
+class LiveFeed(ThreadedFeed):
     """With `wait_if_absent`, a source that is absent at the start counts as lost; otherwise that is an error."""
 
-    def __init__(self, connect: Connect, ready: threading.Event, wait_if_absent: bool):
-        self._connect, self._wait_if_absent = connect, wait_if_absent
+    def __init__(self, connect: Connect, ready: threading.Event, wait_if_absent: bool, lost_after: float = LOST_AFTER):
+        self._connect, self._wait_if_absent, self._lost_after = connect, wait_if_absent, lost_after
         self._newest: tuple[LazyImage, float] | None = None
         self._dropped = 0
         self._started = time.monotonic()
-        self._lost_at = self._started + _LOST_AFTER if wait_if_absent else float("inf")
+        self._lost_at = self._started + lost_after if wait_if_absent else float("inf")
         self._interrupted = False
         self._cause: str | None = None
         super().__init__(ready)
@@ -138,10 +143,10 @@ class LiveFeed(_ThreadedFeed):
         with self._changed:
             newest, dropped = self._newest, self._dropped
             # A frame from before an outage is stale, however long the caller was away.
-            if self._interrupted or now >= self._lost_at:
+            if not self._done and (self._interrupted or now >= self._lost_at):
                 self._dropped += newest is not None
                 self._newest, self._interrupted = None, False
-                self._lost_at = now + _REMINDER_INTERVAL
+                self._lost_at = now + REMINDER_INTERVAL
                 return Capture(None, now - self._started, dropped=self._dropped, cause=self._cause or _SILENCE)
             self._newest = None
         if newest is None:
@@ -175,7 +180,7 @@ class LiveFeed(_ThreadedFeed):
         with self._changed:
             self._dropped += self._newest is not None
             self._newest = image, time.monotonic()
-            self._lost_at = self._newest[1] + _LOST_AFTER
+            self._lost_at = self._newest[1] + self._lost_after
             self._cause = self._cause if self._interrupted else None
         self._ready.set()
 

@@ -1,5 +1,6 @@
 """Live cameras. The device is the only thing that is faked."""
 
+import sys
 import threading
 import time
 
@@ -16,7 +17,8 @@ class FakeCameras:
     def __init__(self):
         self.pictures, self.settings, self.open_handles = {}, {}, 0
 
-    def __call__(self, device):
+    def __call__(self, device, api=cv2.CAP_ANY):
+        self.api = api
         return _Handle(self, device)
 
 
@@ -98,6 +100,7 @@ def test_a_lone_missing_camera_is_an_error(pipeline, cameras):
 def test_size_rate_and_format_reach_the_device(pipeline, cameras):
     next(pipeline.run(Camera(0, size=(1280, 720), fps=60, format="MJPG")))
     assert list(cameras.settings.values()) == [cv2.VideoWriter.fourcc(*"MJPG"), 1280, 720, 60]
+    assert cameras.api == (cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY)
 
 
 def test_stopping_reports_the_open_tracks(pipeline, cameras):

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from contextlib import closing
+from unittest import mock
 
 import cv2
 import pytest
@@ -11,14 +12,14 @@ import pytest
 from dhn_edge import DhnError
 from dhn_edge.sources import open_source
 from dhn_edge.sources.addresses import without_secrets
-from helpers import CLIP, accepted_labels, assert_one_line_error, command, events_of, road, until
+from helpers import accepted_labels, assert_one_line_error, command, events_of, ffmpeg, road, until
 from rtsp import PASSWORD, RtspCamera
 
 
 @pytest.fixture
-def camera(tmp_path, frame, pipeline):
+def camera(tmp_path, frame, pipeline, request):
     cv2.imwrite(str(tmp_path / "small.png"), frame)
-    served = RtspCamera(tmp_path)
+    served = RtspCamera(tmp_path, getattr(request, "param", "tcp"))
     try:
         served.start(tmp_path / "small.png")
         deadline = time.monotonic() + 20
@@ -61,6 +62,12 @@ def test_a_stream_survives_a_stall_a_crash_and_a_change_of_size(pipeline, camera
     assert [change.state for result in seen for change in result.health_events] == ["lost", "back"] * 2
     assert accepted_labels(events_of(seen)) == ["stop", "stop", "yield"]
     assert seen[-1].events[0].box == pytest.approx(box, abs=8)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("camera", ["udp"], indirect=True)
+def test_a_camera_that_offers_only_udp_is_read(pipeline, camera):
+    assert accepted_labels(events_of(until(pipeline.run(camera.address), lambda result: result.events))) == ["stop"]
 
 
 @pytest.mark.slow
@@ -126,9 +133,9 @@ class _MotionJpeg(http.server.SimpleHTTPRequestHandler):
 
 
 @pytest.fixture
-def web():
+def web(tmp_path):
     with http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(_MotionJpeg, directory=CLIP.parent)
+        ("127.0.0.1", 0), functools.partial(_MotionJpeg, directory=tmp_path)
     ) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         yield f"http://127.0.0.1:{server.server_port}"
@@ -139,8 +146,52 @@ def test_an_http_camera_is_read(pipeline, web):
     assert accepted_labels(events_of(until(pipeline.run(f"{web}/live"), lambda result: result.events))) == ["stop"]
 
 
-def test_a_gstreamer_pipeline_is_run_or_refused_by_name(pipeline):
-    try:
-        assert next(pipeline.run("videotestsrc ! videoconvert ! video/x-raw,format=BGR ! appsink")).image is not None
-    except DhnError as error:
-        assert "no GStreamer" in str(error)
+@pytest.fixture
+def segments(tmp_path, frame):
+    """The lines of a finished HLS playlist of four 2 s segments, at 10 frames a second."""
+    cv2.imwrite(str(tmp_path / "road.png"), frame)
+    encoding = "-t 8 -vf noise=alls=4:allf=t -preset ultrafast -g 20 -pix_fmt yuv420p -hls_time 2 -hls_list_size 0"
+    ffmpeg("-loop", 1, "-framerate", 10, "-i", tmp_path / "road.png", *encoding.split(), tmp_path / "whole.m3u8")
+    return (tmp_path / "whole.m3u8").read_text().splitlines(keepends=True)
+
+
+@pytest.mark.slow
+def test_live_hls_is_played_at_its_pace_and_is_not_lost_between_segments(pipeline, web, segments, tmp_path):
+    def publish(count):
+        (tmp_path / "next").write_text("".join(segments[: segments.index(f"whole{count - 1}.ts\n") + 1]))
+        (tmp_path / "next").replace(tmp_path / "live.m3u8")
+
+    publish(1)
+    results = pipeline.run(f"{web}/live.m3u8")
+    seen = [next(results)]
+    late = threading.Timer(3.5, publish, [2])
+    late.start()
+    seen += until(results, lambda result: result.frame + result.dropped >= 35)
+    results.close()
+    late.join()
+    assert {result.health for result in seen} == {"ok"}
+    assert seen[-1].dropped < 15
+    assert accepted_labels(events_of(seen)) == ["stop"]
+
+
+@pytest.mark.slow
+def test_finished_hls_is_a_recording(pipeline, web, segments):
+    results = [result for result in pipeline.run(f"{web}/whole.m3u8") if result.image is not None]
+    assert [result.time for result in results] == pytest.approx([index / 10 for index in range(80)])
+
+
+GSTREAMER = "videotestsrc pattern=red ! videoconvert ! video/x-raw,format=BGR,width=320,height=240 ! appsink"
+
+
+def test_a_gstreamer_pipeline_is_refused_by_name_where_opencv_has_none(pipeline, monkeypatch):
+    monkeypatch.setattr(cv2, "getBuildInformation", lambda: "    GStreamer:                   NO")
+    with pytest.raises(DhnError, match=r"no GStreamer.*fdsink \| dhn-edge run -"):
+        next(pipeline.run(GSTREAMER))
+
+
+def test_a_gstreamer_pipeline_is_handed_to_opencv_where_it_has_it(pipeline, frame, monkeypatch):
+    capture = mock.Mock(**{"return_value.read.side_effect": lambda: time.sleep(0.01) or (True, frame)})
+    monkeypatch.setattr(cv2, "getBuildInformation", lambda: "    GStreamer:                   YES (1.24.2)")
+    monkeypatch.setattr(cv2, "VideoCapture", capture)
+    assert (next(pipeline.run(GSTREAMER)).image == frame).all()
+    capture.assert_called_once_with(GSTREAMER, cv2.CAP_GSTREAMER)

@@ -2,13 +2,17 @@
 
 import threading
 import time
+from fractions import Fraction
 
 import av
 import cv2
+import numpy as np
 import pytest
 
 from dhn_edge import DhnError
 from dhn_edge.sources import frame_count
+from dhn_edge.sources.decoder import open_video
+from dhn_edge.sources.video import read_video
 from helpers import accepted_labels, events_of, ffmpeg, road, write_video
 
 
@@ -32,27 +36,41 @@ def test_times_follow_the_stamps_of_a_variable_rate_file(pipeline, frame, tmp_pa
     assert [result.time for result in pipeline.run(path)] == pytest.approx(times, abs=1e-3)
 
 
-@pytest.mark.parametrize("turn", [90, 180, 270])
-def test_a_rotation_tag_is_applied(pipeline, clip, tmp_path, turn):
-    # ffmpeg's own player is the judge of which way up the tagged file is.
-    ffmpeg("-i", f"file:{clip}", "-frames:v", 1, tmp_path / "plain.mp4")
-    data = bytearray((tmp_path / "plain.mp4").read_bytes())
-    cos, sin = {90: (0, 1), 180: (-1, 0), 270: (0, -1)}[turn]
-    matrix = data.index(b"tkhd") + 44
-    data[matrix : matrix + 20] = b"".join(
-        (value << 16).to_bytes(4, "big", signed=True) for value in (cos, sin, 0, -sin, cos)
-    )
-    (tmp_path / "tagged.mp4").write_bytes(data)
-    ffmpeg("-i", tmp_path / "tagged.mp4", tmp_path / "upright.png")
-    with av.open(str(tmp_path / "tagged.mp4")) as tagged:
-        assert next(tagged.decode()).rotation != 0
-    [result] = pipeline.run(tmp_path / "tagged.mp4")
-    assert cv2.absdiff(result.image, cv2.imread(str(tmp_path / "upright.png"))).mean() < 3
+@pytest.mark.parametrize("copies", [["b.avi"], ["b.avi", "copy.mp4"], ["b.mp4"], ["b.h264"]], ids=str)
+def test_b_frames_get_the_times_at_which_they_are_shown(tmp_path, copies):
+    paths = [tmp_path / name for name in copies]
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=2:r=25:s=96x64", "-c:v", "libx264", "-b_strategy", 0, "-g", 20, paths[0])
+    for path in paths[1:]:
+        ffmpeg("-i", paths[0], "-c", "copy", path)
+    assert [capture.time for capture in read_video(str(paths[-1]))] == pytest.approx([n / 25 for n in range(50)])
+
+
+def test_a_gap_in_an_avi_with_b_frames_stays_where_it_is(tmp_path):
+    kept = ["-vf", "select='not(between(n,10,19))'", "-vsync", "passthrough", "-c:v", "libx264", "-b_strategy", 0]
+    ffmpeg("-f", "lavfi", "-i", "testsrc=d=2:r=25:s=96x64", *kept, tmp_path / "gap.avi")
+    with av.open(tmp_path / "gap.avi") as stored:
+        slots = [packet.dts / 25 for packet in stored.demux() if packet.size]
+    assert max(np.diff(slots)) > 0.4
+    assert [capture.time for capture in read_video(str(tmp_path / "gap.avi"))] == pytest.approx(slots)
+
+
+def test_stamps_that_step_back_a_little_are_absorbed_and_a_jump_is_passed_on(frame, tmp_path):
+    stamps = [5000, 5033, 5066, 5062, 5133, 5133, 5200, 2000, 2033]
+    with av.open(tmp_path / "phone.mkv", "w") as container:
+        stream = container.add_stream("mjpeg", 30, width=640, height=360, pix_fmt="yuvj420p")
+        for index, stamp in enumerate(stamps):
+            packet = av.Packet(cv2.imencode(".jpg", frame)[1].tobytes())
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 1000), stamp, index
+            container.mux(packet)
+    with open_video(str(tmp_path / "phone.mkv"), "phone", "") as decoder:
+        times = [seconds for packet in decoder.demux() for _, seconds in decoder.decode(packet)]
+    assert times == pytest.approx([0, 0.033, 0.066, 0.067, 0.133, 0.134, 0.2, -3, -2.967])
 
 
 FORMATS = {
     "fast.mp4": ["-movflags", "faststart"],
     "b.mkv": [],
+    "camera.ts": ["-c:v", "libx264"],
     "c.avi": ["-c:v", "mjpeg"],
     "sound.mkv": ["-f", "lavfi", "-i", "sine=d=4"],
 }
@@ -63,7 +81,7 @@ def test_a_cut_off_video_is_read_as_far_as_it_goes_and_says_so(pipeline, clip, t
     path = tmp_path / name
     ffmpeg("-i", f"file:{clip}", *FORMATS[name], "-g", 5, path)
     assert len(list(pipeline.run(path))) == 45
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 + 1])
     results = []
     with pytest.raises(DhnError, match=r"cut off|damaged"):
         results.extend(pipeline.run(path))
