@@ -61,7 +61,7 @@ class PresentationClock:
     """
 
     def __init__(self, stream: Any):
-        self.interval = 1 / float(stream.guessed_rate or FRAME_RATE)
+        self.interval = 1 / float(stream.guessed_rate if is_frame_rate(stream.guessed_rate) else FRAME_RATE)
         self.start: float | None = None  # the first frame's own stamp
         self.seconds = -self.interval
         self._stream = stream
@@ -117,6 +117,11 @@ def open_video(
         except InputError as error:
             raise SourceError(f"{name}: {error}") from None
         yield decoder
+
+
+def is_frame_rate(rate: Any) -> bool:
+    """Encoders of variable-rate video state the ticks of their clock instead, such as 90,000."""
+    return bool(rate) and float(rate) < 1000
 
 
 def _main_track(container: Any) -> Any:

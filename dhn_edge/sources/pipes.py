@@ -10,7 +10,7 @@ import av
 
 from dhn_edge.errors import SourceError
 from dhn_edge.sources.capture import Capture
-from dhn_edge.sources.decoder import QUICK_START, Decoder, open_video
+from dhn_edge.sources.decoder import QUICK_START, Decoder, is_frame_rate, open_video
 from dhn_edge.sources.feeds import LOST_AFTER, READ_AHEAD, REMINDER_INTERVAL, LazyImage, ThreadedFeed
 from dhn_edge.sources.video import check_whole
 
@@ -27,8 +27,9 @@ _MOST_BYTES_OF_A_RECORDING = 4 * 2**20
 _LOST_AFTER_IF_UNKNOWN = 5.0  # seconds; an encoder that works through a file pauses too
 _STALE_AFTER = 0.1  # seconds; a shorter hiccup costs no frame
 # Formats that carry no stamps: FFmpeg numbers their frames at a stated or an assumed rate.
-_UNSTAMPED = ("h264", "hevc", "yuv4mpegpipe")
+_BARE_STREAMS = ("h264", "hevc")
 _PICTURE_SEQUENCES = ("mjpeg", "mpjpeg", "_pipe")
+_UNSTAMPED = (*_BARE_STREAMS, *_PICTURE_SEQUENCES, "yuv4mpegpipe")
 
 
 class Pace:
@@ -177,12 +178,12 @@ class PipeFeed(ThreadedFeed):
 
 
 def _has_stamps(decoder: Decoder) -> bool:
-    return not decoder.container.format.name.endswith((*_UNSTAMPED, *_PICTURE_SEQUENCES))
+    return not decoder.container.format.name.endswith(_UNSTAMPED)
 
 
 def _states_its_rate(decoder: Decoder) -> bool:
     kind = decoder.container.format.name
-    return bool(decoder.stream.codec_rate) if kind in ("h264", "hevc") else not kind.endswith(_PICTURE_SEQUENCES)
+    return is_frame_rate(decoder.stream.codec_rate) if kind in _BARE_STREAMS else not kind.endswith(_PICTURE_SEQUENCES)
 
 
 def _camera_speed(decoder: Decoder) -> tuple[float, float]:
