@@ -2,8 +2,7 @@
 # Installs what development needs into .venv, and runs the linters and the tests. Arguments go to pytest.
 set -euo pipefail
 . "$(dirname "$0")/../samples/environment.sh"
-python -c "import torch" 2>/dev/null || pip install -q torch==2.13.0
-pip install -q -e ".[dev]"
+install_project ".[dev]"
 ruff check
 ruff format --check
 mypy
