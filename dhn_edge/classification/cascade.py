@@ -18,13 +18,9 @@ from dhn_edge.results import Prediction
 
 # The quality limits hold for these maps, so every recipe's crops are judged on them.
 _STANDARD = OperatorSettings()
-# A crop whose best output leads the next by less than this, in logits, is looked at again.
-_CLEAR_LEAD = 3.0
 _RECONSIDERED_AT_ONCE = MAX_BATCH // 3
 _PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1
-# Any ring is surely this one once blur has wiped its middle, so its picture is always inspected.
-_EMPTY_RING = "no_vehicles"
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +57,9 @@ class Cascade:
             maps = edge.maps_of(resize_crops(chunk, _STANDARD.crop_size))
             first = self.first.run(maps.inputs) if self._takes_standard_maps else self.first.look(chunk)
             doubted = []
-            for index, row in enumerate(first.tolist(), start):  # for so few numbers, lists beat NumPy
-                runner_up, best = sorted(row)[-2:]
-                answer = row.index(best)
-                if rejected := answer >= len(spec.labels):  # which of the two rejects it is changes no label
-                    runner_up = max(row[: len(spec.labels)])
-                doubted.append(rejected or best - runner_up < safe_lead or spec.labels[answer] == _EMPTY_RING)
-                if best - runner_up < _CLEAR_LEAD and not (rejected and in_a_stream):
+            for index, (rejected, lead) in enumerate(_leads(first, len(spec.labels)), start):
+                doubted.append(rejected or lead < safe_lead)
+                if lead < spec.clear_lead and not (rejected and in_a_stream):
                     unclear.append(index)
             qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
             logits[start : start + CHUNK] = first
@@ -96,6 +88,16 @@ class Cascade:
         looks = looks.reshape(len(pictures), -1, logits.shape[1])
         surer = looks[np.arange(len(pictures)), looks[:, :2].max(axis=2).argmax(axis=1)]
         return (logits + surer + looks[:, 2:].sum(axis=1)) / looks.shape[1]
+
+
+def _leads(logits: Floats, labels: int) -> list[tuple[bool, float]]:
+    """For each crop, whether a reject leads, and by how much the leader is ahead of the next label."""
+    best_two = np.partition(logits[:, :labels], -2)[:, -2:].tolist()
+    rejects = [max(row, default=-np.inf) for row in logits[:, labels:].tolist()]
+    return [
+        (True, reject - best) if reject > best else (False, best - max(second, reject))
+        for (second, best), reject in zip(best_two, rejects, strict=True)
+    ]
 
 
 def _other_views(picture: Bytes) -> tuple[Bytes, Bytes]:

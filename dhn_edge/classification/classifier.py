@@ -26,7 +26,8 @@ class Classifier:
     """Names the sign in a picture, and says when the name should not be trusted. Threads may share one.
 
     `model` is a file from `dhn-export`, or None for the bundled one. `min_confidence` asks for a stricter
-    threshold than the model's own.
+    threshold than the model's own. `country`, an ISO 3166 code such as "GB", sets the unit of speed limits, favours
+    the designs in use there, and settles those whose meaning varies.
     """
 
     def __init__(
@@ -36,9 +37,10 @@ class Classifier:
         threads: int = 1,
         *,
         min_confidence: float | None = None,
+        country: str | None = None,
     ):
         self.network = Network(ClassifierSpec, model, backend, threads)
-        self.rule = DecisionRule(self.network.spec, min_confidence)
+        self.rule = DecisionRule(self.network.spec, min_confidence, country)
         self._expert = self.network.part(ClassifierSpec, "expert")
         expert = Stage(self._expert.spec, self._expert.run) if self._expert else None
         self.cascade = Cascade(self.rule, Stage(self.network.spec, self.network.run), expert)

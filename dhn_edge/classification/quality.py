@@ -18,9 +18,9 @@ _SMALL_SIDE = 20
 _LARGE_SIDE = 56  # from here a crop is shrunk, and so looks sharper
 _LEAST_CONTRAST = 0.3  # grey levels
 _LEAST_CONTRAST_OVER_NOISE = 1.15  # pure noise has 0.9
+_CLIPPED = 249.5
+_SOFT, _BLURRED_WHEN_LARGE, _BLURRED = 0.4, 0.384, 0.368
 _LEAST_TINT = 0.004  # rg units; only a monochrome picture stays under it
-# Crops that come this near to a fault get the slower, full inspection.
-_SUSPECT_CONTRAST = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,46 +36,48 @@ SOUND = Quality()
 
 
 def assess(maps: EdgeMaps, sides: list[int], doubted: list[bool]) -> list[Quality]:
-    """`sides` are the shorter sides of the pictures before resizing. Doubts are looked for only where `doubted`."""
+    """`sides` are the shorter sides of the pictures before resizing. Every crop is searched for every fault."""
     tints = np.maximum.reduce(np.abs(maps.rg).reshape(len(sides), -1), axis=1).tolist()
-    measures = zip(sides, maps.contrast.tolist(), maps.noise.tolist(), tints, doubted, strict=True)
-    return [
-        _inspect(maps, index, side, tint)
-        if doubt
-        or side < _SMALLEST_SIDE
-        or contrast < max(_SUSPECT_CONTRAST, _LEAST_CONTRAST_OVER_NOISE * noise)
-        or tint < _LEAST_TINT
-        else SOUND
-        for index, (side, contrast, noise, tint, doubt) in enumerate(measures)
-    ]
+    crops = zip(
+        maps.grey, maps.rg_confidence, sides, maps.contrast.tolist(), maps.noise.tolist(), tints, doubted, strict=True
+    )
+    return [_inspect(*crop) for crop in crops]
 
 
-def _inspect(maps: EdgeMaps, index: int, side: int, tint: float) -> Quality:
-    grey, noise, contrast = maps.grey[index], float(maps.noise[index]), float(maps.contrast[index])
+def _inspect(
+    grey: Floats, rg_confidence: Floats, side: int, contrast: float, noise: float, tint: float, doubted: bool
+) -> Quality:
     rim = len(grey) // 5
     middle = grey[rim:-rim, rim:-rim]
     highlight = cv2.minMaxLoc(middle)[1]
-    clipped = cv2.countNonZero(cv2.inRange(middle, 249.5, 256)) / middle.size
+    clipped = np.count_nonzero(middle > _CLIPPED) / middle.size if highlight > _CLIPPED else 0
     flat = contrast < _LEAST_CONTRAST
     only_noise = not flat and contrast < _LEAST_CONTRAST_OVER_NOISE * noise
-    sharpness = 1.0 if flat or side < _SMALL_SIDE else _sharpness(middle)
-    findings = {  # (doubt, fault)
-        reasons.TOO_DARK: (highlight < 32, highlight < 6 or (highlight < 32 and (flat or only_noise))),
-        reasons.OVEREXPOSED: (clipped > 0.45, clipped > 0.97),
-        reasons.NOISY: (noise > 1 and contrast < 3 * noise, only_noise),
-        reasons.BLURRED: (sharpness < 0.415, sharpness < (0.415 if side >= _LARGE_SIDE else 0.39)),
-        reasons.TOO_SMALL: (side < _SMALL_SIDE, side < _SMALLEST_SIDE),
-        reasons.NO_COLOUR: (float(maps.rg_confidence[index].max()) < 0.5, tint < _LEAST_TINT),
+    # The sign's outline counts, since the middle of some is blank.
+    sharpness = 1.0 if flat or side < _SMALL_SIDE else _sharpness(grey[2:-2, 2:-2])
+    faults = {
+        reasons.TOO_DARK: highlight < 6 or (highlight < 32 and (flat or only_noise)),
+        reasons.OVEREXPOSED: clipped > 0.97,
+        reasons.NOISY: only_noise,
+        reasons.BLURRED: sharpness < (_BLURRED_WHEN_LARGE if side >= _LARGE_SIDE else _BLURRED),
+        reasons.TOO_SMALL: side < _SMALLEST_SIDE,
+        reasons.NO_COLOUR: tint < _LEAST_TINT,
     }
-    faults = tuple(reason for reason, (_, fault) in findings.items() if fault)
-    doubts = tuple(reason for reason, (doubt, fault) in findings.items() if doubt or fault)
-    quality = Quality(faults, doubts)
-    return quality.with_fault(reasons.NOT_A_SIGN) if flat and not faults else quality
+    if not (doubted or flat or any(faults.values())):
+        return SOUND
+    doubts = {
+        reasons.TOO_DARK: highlight < 32,
+        reasons.OVEREXPOSED: clipped > 0.45,
+        reasons.NOISY: noise > 1 and contrast < 3 * noise,
+        reasons.BLURRED: sharpness < _SOFT,
+        reasons.TOO_SMALL: side < _SMALL_SIDE,
+        reasons.NO_COLOUR: rg_confidence.max() < 0.5,
+    }
+    quality = Quality(tuple(filter(faults.get, faults)), tuple(why for why in doubts if doubts[why] or faults[why]))
+    return quality.with_fault(reasons.NOT_A_SIGN) if flat and not quality.faults else quality
 
 
 def _sharpness(grey: Floats) -> float:
     """Change over one pixel against change over three, along the worse axis: 0.33 for a smooth ramp, 1 for noise."""
-    along = [
-        cv2.norm(view[1:], view[:-1]) / (cv2.norm(view[3:], view[:-3]) + 1e-6) for view in (grey, cv2.transpose(grey))
-    ]
-    return min(along)
+    down = cv2.norm(grey[1:], grey[:-1]) / (cv2.norm(grey[3:], grey[:-3]) + 1e-6)
+    return min(down, cv2.norm(grey[:, 1:], grey[:, :-1]) / (cv2.norm(grey[:, 3:], grey[:, :-3]) + 1e-6))

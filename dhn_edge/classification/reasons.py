@@ -14,6 +14,7 @@ INVALID_BOX = "invalid_box"
 AMBIGUOUS = "ambiguous"
 UNKNOWN_SIGN = "unknown_sign"
 NOT_A_SIGN = "not_a_sign"
+DEPENDS_ON_COUNTRY = "depends_on_country"
 LOW_CONFIDENCE = "low_confidence"
 
 # A track

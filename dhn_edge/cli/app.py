@@ -10,15 +10,16 @@ from dhn_edge.cli.doctor import doctor
 from dhn_edge.cli.review import review
 from dhn_edge.cli.run import run
 from dhn_edge.cli.shell import new_app, run_app
+from dhn_edge.cli.signs import signs
 
 app = new_app("Read traffic signs from a camera, a video or pictures.")
-for command in (run, classify, explain, review, bench, doctor):
+for command in (run, classify, explain, signs, review, bench, doctor):
     app.command()(command)
 
 
 def main() -> None:
     # The library leaves these alone; a command owns its process.
     cv2.setNumThreads(1)
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # OpenCV 5 moved the function
+    cv2.utils.logging.setLogLevel(0)
     logging.basicConfig(format="%(message)s")
     run_app(app)

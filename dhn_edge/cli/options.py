@@ -12,3 +12,4 @@ FinderOption = Annotated[Path | None, typer.Option(help="A finder from dhn-expor
 BackendOption = Annotated[Backend, typer.Option(help="auto takes the best one that passes the model's self-check.")]
 ThreadsOption = Annotated[int, typer.Option(min=1, help="CPU threads for the networks.")]
 MinConfidenceOption = Annotated[float | None, typer.Option(help="A stricter threshold than the model's own, up to 1.")]
+CountryOption = Annotated[str | None, typer.Option(metavar="CC", help="Where the signs are, such as DE, GB or US.")]

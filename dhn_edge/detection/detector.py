@@ -1,21 +1,25 @@
 """Finding and reading the signs of one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.backends import Network
 from dhn_edge.classification.classifier import Classifier
+from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.classification.quality import Quality
 from dhn_edge.detection.finder import find_boxes
+from dhn_edge.detection.stacks import stack_under
 from dhn_edge.imaging.boxes import Box, areas, intersections
-from dhn_edge.model_format.spec import NOT_A_SIGN, FinderSpec
+from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN, FinderSpec
 from dhn_edge.results import Prediction
 
 # A box that the finder is not sure of counts only if the classifier names it.
 SURE_FINDER_SCORE = 0.75
-_SURELY_NOT_A_SIGN = 0.6
+UNREAD_PLATE = "unread_plate"
+_SURELY = 0.6
+_LIKELY_PLATE = 0.3
 _INSIDE = 0.6
 # Most weaker boxes are clutter that costs a classification, and a real sign scores more in a later frame.
 _LOWEST_SCORE_IN_A_STREAM = 0.5
@@ -54,12 +58,41 @@ def read_boxes(frame: Bytes, boxes: Floats, scores: Floats, classifier: Classifi
     probabilities = rule.probabilities(evidence.logits)
     predictions = rule.predictions(probabilities, evidence.qualities)
     found = zip(inside, scores.tolist(), evidence.logits, probabilities, evidence.qualities, predictions, strict=True)
-    detections = [
+    seen = [
         Detection((x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction)
         for (x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction in found
-        if x1 < x2 and y1 < y2 and rule.probability_of(NOT_A_SIGN, own_probabilities) < _SURELY_NOT_A_SIGN
+        if x1 < x2 and y1 < y2 and rule.probability_of(NOT_A_SIGN, own_probabilities) < _SURELY
     ]
-    return _without_parts(detections) if len(detections) > 1 else detections
+    signs, plates = [], []
+    for each in _without_parts(seen) if len(seen) > 1 else seen:
+        (plates if _is_plate_or_board(each, rule) else signs).append(each)
+    return _with_plates(signs, plates) if plates else signs
+
+
+def _is_plate_or_board(detection: Detection, rule: DecisionRule) -> bool:
+    meaning, probabilities = detection.prediction.meaning, detection.probabilities
+    named = detection.prediction.confidence if meaning and meaning.category == "plate" else 0
+    return named + rule.probability_of(BOARD, probabilities) > _LIKELY_PLATE
+
+
+def _with_plates(signs: list[Detection], plates: list[Detection]) -> list[Detection]:
+    """A plate under a sign is one of its conditions. Any other is a sign if it is read, and otherwise is passed over.
+
+    So street names, shop signs and direction boards raise no flags.
+    """
+    stacks = [stack_under(sign.box, [plate.box for plate in plates]) for sign in signs]
+    readings = [plate.prediction for plate in plates]
+    names = [UNREAD_PLATE if reading.needs_review else reading.label for reading in readings]
+    attached = {index for stack in stacks for index in stack}
+    return [
+        replace(sign, conditions=tuple(dict.fromkeys(names[index] for index in stack)))
+        for sign, stack in zip(signs, stacks, strict=True)
+    ] + [
+        plates[index]
+        for index, reading in enumerate(readings)
+        # An advisory speed is worth a report of its own, wherever it hangs.
+        if not reading.needs_review and (index not in attached or (reading.meaning and reading.meaning.value))
+    ]
 
 
 def _without_parts(detections: list[Detection]) -> list[Detection]:

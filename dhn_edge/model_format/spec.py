@@ -8,9 +8,11 @@ import msgspec
 from dhn_edge.errors import ModelError
 from dhn_edge.operators import OperatorSettings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OTHER_SIGN = "other_sign"
 NOT_A_SIGN = "not_a_sign"
+BOARD = "board"  # a rectangle with words or symbols that have no class: a street name, directions, an unread plate
+REJECTS = (OTHER_SIGN, NOT_A_SIGN, BOARD)
 
 Regime = Literal["supervised", "generative", "joint"]
 
@@ -21,6 +23,7 @@ class Architecture:
 
     name: Literal["edge", "expert"] | Regime = "edge"
     width: float = 1.0
+    generation: Literal[1, 2] = 1  # of the edge recipe's layers; the second is wider, for hundreds of classes
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,7 @@ class ClassifierSpec:
     trained_on: str = ""  # a digest of the data set, by which calibration knows to use only its held-out tracks
     architecture: Architecture = field(default_factory=Architecture)
     learnt: str = ""  # checksums of pictures that it learnt from, by which they are known in another data set
+    clear_lead: float = 3.0  # a crop whose best output leads the next by less, in logits, is looked at again
 
     @property
     def role(self) -> str:

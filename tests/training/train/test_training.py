@@ -60,7 +60,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_a_checkpoint_is_plain_data_that_describes_itself(tiny_checkpoint):
     spec = json.loads(torch.load(tiny_checkpoint, weights_only=True)["spec"])
-    assert (spec["format_version"], spec["labels"]) == (1, ["keep_right", "stop", "yield"])
+    assert (spec["format_version"], spec["labels"]) == (2, ["keep_right", "stop", "yield"])
     assert spec["operators"]["recipe"] == "edge"
     assert len(unseen_by(Checkpoint.load(tiny_checkpoint).spec, read_signs(tiny_checkpoint.parent / "data"))) == 12
 
