@@ -5,13 +5,13 @@ import os
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from dhn_edge.errors import InputError, SourceError
 from dhn_edge.imaging.images import natural_order
+from dhn_edge.sources.bag_files import BagPath, is_unfinished
 from dhn_edge.sources.capture import Capture
 from dhn_edge.sources.ros_images import IMAGE_TYPES, HeaderClock, holds_distances, message_to_bgr
 
@@ -58,26 +58,22 @@ class Bag:
         """Each message that can be read, with the Unix time of its recording, and then an error if any could not."""
         from rosbags.serde import SerdeError
 
-        whole = broken = 0
+        whole, stated, detail = 0, 0, ""
         try:
             for reader in self._readers:
                 wanted = [connection for connection in reader.connections if connection.topic == topic]
+                stated += sum(connection.msgcount for connection in wanted)
                 for connection, nanoseconds, data in reader.messages(wanted) if wanted else ():
-                    try:
-                        message = self._deserialize(data, connection.msgtype)
-                    except SerdeError:
-                        broken += 1
-                    else:
+                    with suppress(SerdeError):
+                        yield nanoseconds / 1e9, self._deserialize(data, connection.msgtype)
                         whole += 1
-                        yield nanoseconds / 1e9, message
         except Exception as error:  # damage surfaces as the errors of zstd, lz4, bz2, SQLite and struct too
-            lost = f"the rest could not be ({_one_line(error)})"
-        else:
-            lost = f"{broken} could not be" if broken else ""
-        if lost:
-            raise SourceError(
-                f"{self._path} is damaged: {whole} messages of {topic} were read, and {lost}; copy it again"
-            )
+            detail = f" ({_one_line(error)})"
+        outcome = f"{whole} messages of {topic} were read, and the rest could not be"
+        if any(map(is_unfinished, self._path.iterdir() if self._path.is_dir() else [self._path])):
+            raise SourceError(f"{self._path} is cut off: {outcome}")
+        if detail or whole < stated:
+            raise SourceError(f"{self._path} is damaged: {outcome}{detail}; copy it again")
 
 
 @contextmanager
@@ -87,10 +83,11 @@ def open_bag(path: Path) -> Iterator[Bag]:
         from rosbags import rosbag1, rosbag2
     except ModuleNotFoundError as error:
         raise SourceError(f'{path} is a bag, which needs {error.name}; run `pip install ".[ros]"`') from None
+    path = path.parent if path.name == _METADATA else path
     is_ros1 = path.is_file() and path.name.lower().endswith(_ROS1_SUFFIXES)
     with ExitStack() as cleanup:
         try:
-            readers = [rosbag1.Reader(path)] if is_ros1 else [rosbag2.Reader(_UriPath(part)) for part in _parts(path)]
+            readers = [rosbag1.Reader(path)] if is_ros1 else [rosbag2.Reader(BagPath(part)) for part in _parts(path)]
             opened = [cleanup.enter_context(reader) for reader in readers]
         except Exception as error:  # as in `Bag.messages`
             repair = "`rosbag reindex`" if is_ros1 else "`ros2 bag reindex` or `mcap recover`"
@@ -132,13 +129,6 @@ def read_bag(path: Path, topic: str | None) -> Generator[Capture]:
         raise SourceError(f"{path}:{topic}: {bad} of {count} pictures could not be read; the first: {first_cause}")
 
 
-class _UriPath(Path):
-    """`rosbags` formats paths into SQLite's URIs, where a bare "#", "?" or "%" would name another file."""
-
-    def __format__(self, _: str) -> str:
-        return re.sub(r"[#?%]", lambda found: quote(found[0]), str(self))
-
-
 def _is_bag(path: Path) -> bool:
     try:
         if path.name == _METADATA:
@@ -151,8 +141,6 @@ def _is_bag(path: Path) -> bool:
 
 
 def _parts(path: Path) -> list[Path]:
-    if path.name == _METADATA:
-        return [path.parent]
     # A recorder that is killed leaves its files without the metadata.
     return _numbered_parts(path) if path.is_dir() and not _is_bag(path / _METADATA) else [path]
 

@@ -22,7 +22,10 @@ def read_files(paths: list[Path]) -> Generator[Capture]:
 
 
 def read_iterable(frames: Iterable[Any]) -> Generator[Capture]:
-    """Each item is a picture, or a pair of a picture and its time in seconds."""
+    """Each item is a picture, or a pair of a picture and its time in seconds. Sources of our own give captures."""
     for index, item in enumerate(frames):
+        if isinstance(item, Capture):
+            yield item
+            continue
         picture, timestamp = item if isinstance(item, tuple) and len(item) == 2 else (item, index / FRAME_RATE)
         yield Capture(to_bgr(picture), checked_time(timestamp))

@@ -130,6 +130,27 @@ def test_a_ros2_bag_is_read_by_any_of_its_names_and_without_its_metadata(pipelin
     assert len(list(pipeline.run(bag))) == frame_count(bag) == 6
 
 
+@pytest.mark.parametrize("zeros", [0, 4096])
+def test_an_mcap_file_that_a_power_cut_ended_is_read_as_far_as_it_goes(pipeline, frame, tmp_path, zeros):
+    [path] = write_bag(tmp_path / "drive", "mcap", frames_on("/camera", image(frame), 12)).glob("*.mcap")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 5] + bytes(zeros))
+    for name in (path, path.parent):
+        results = []
+        with pytest.raises(DhnError, match="is cut off: 6 messages"):
+            results.extend(pipeline.run(name))
+        assert accepted_labels(events_of(results)) == ["stop"]
+
+
+def test_messages_that_damage_has_wiped_out_are_missed(tmp_path):
+    [path] = write_bag(tmp_path / "drive", "mcap", frames_on("/camera", image(PICTURE))).glob("*.mcap")
+    data = bytearray(path.read_bytes())
+    start = data.rindex(PICTURE.tobytes())
+    data[start - 40 : start] = b"\xff" * 40
+    path.write_bytes(data)
+    with pytest.raises(DhnError, match="is damaged: 2 messages"):
+        list(read_bag(path, None))
+
+
 def test_a_folder_of_frames_with_other_metadata_is_no_bag(pipeline, tmp_path):
     (tmp_path / "metadata.yaml").write_text("camera: front")
     cv2.imwrite(str(tmp_path / "1.png"), PICTURE)
