@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from dhn_edge.arrays import Floats, Inputs
-from dhn_edge.backends.engines import cached_engine
+from dhn_edge.backends.cuda_provider import CudaRunner
+from dhn_edge.backends.engine_cache import open_cached_engine
 from dhn_edge.backends.gpu import gpu_name, require_gpu
 from dhn_edge.backends.onnx_runtime import OnnxRunner
 from dhn_edge.backends.precision import in_precision, precisions_of
 from dhn_edge.backends.protocol import Runner
-from dhn_edge.backends.self_check import self_check
+from dhn_edge.backends.self_check import checked
 from dhn_edge.backends.tensorrt_runner import TensorRtRunner
 from dhn_edge.errors import BackendError, InputError, ModelError
 from dhn_edge.model_format.model_file import BUNDLED, EngineModel, OnnxModel, Part, Precision, parse_onnx, read_model
@@ -35,10 +36,15 @@ class Network[SpecType: (ClassifierSpec, FinderSpec)]:
     """A model on a back end that has passed the model's self-check. A pickle holds the path, and loads it again."""
 
     def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int, part: bytes = b""):
-        if backend not in get_args(Backend):
+        if not isinstance(backend, str) or backend not in get_args(Backend):
             raise InputError(f"there is no back end {backend!r}; choose from {', '.join(get_args(Backend))}")
         if not isinstance(threads, int) or threads < 1:
             raise InputError(f"threads is {threads!r}; pass a whole number from 1")
+        if not (path is None or (isinstance(path, str | os.PathLike) and isinstance(os.fspath(path), str))):
+            raise InputError(
+                f"the {kind.kind} is given as {type(path).__name__}; pass the path of a file that dhn-export wrote, "
+                "or None for the bundled one"
+            )
         location = Path(BUNDLED / f"{kind.kind}.onnx" if path is None else path)
         model = parse_onnx(part, location) if part else read_model(location)
         self._parts = model.description.parts
@@ -93,8 +99,7 @@ def _open_best(model: OnnxModel | EngineModel, wanted: Backend, threads: int) ->
     refusals: dict[str, BackendError] = {}
     for backend, precision in _choices(model, wanted):
         try:
-            runner = _open(model, backend, precision, threads)
-            probe_error = self_check(runner, model.description, backend, precision)
+            runner, probe_error = _open(model, backend, precision, threads)
         except BackendError as refusal:
             refusals[str(refusal)] = refusal
             continue
@@ -118,10 +123,14 @@ def _choices(model: OnnxModel | EngineModel, wanted: Backend) -> Iterator[tuple[
         yield from [(backend, choice) for choice in _PREFERENCE[backend] if choice in precisions_of(model)][:2]
 
 
-def _open(model: OnnxModel | EngineModel, backend: str, precision: Precision, threads: int) -> Runner:
-    if backend != "tensorrt":
-        assert isinstance(model, OnnxModel)
-        return OnnxRunner(in_precision(model, precision, symmetric=backend == "cuda"), backend, threads)
-    engine = read_model(cached_engine(model, precision)) if isinstance(model, OnnxModel) else model
-    assert isinstance(engine, EngineModel)
-    return TensorRtRunner(engine)
+def _open(model: OnnxModel | EngineModel, backend: str, precision: Precision, threads: int) -> tuple[Runner, float]:
+    runner: Runner
+    if isinstance(model, EngineModel):
+        runner = TensorRtRunner(model)
+    elif backend == "tensorrt":
+        return open_cached_engine(model, precision)
+    elif backend == "cuda":
+        runner = CudaRunner(in_precision(model, precision, symmetric=True))
+    else:
+        runner = OnnxRunner(in_precision(model, precision, symmetric=False), backend, threads)
+    return checked(runner, model.description, backend, precision)

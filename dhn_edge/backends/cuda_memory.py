@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from dhn_edge.backends.gpu import DRIVER_CURE
 from dhn_edge.errors import BackendError
 
 
@@ -64,5 +65,6 @@ class CudaStream:
         except RuntimeError as error:  # the bindings load CUDA's libraries on first use
             raise BackendError(f"the tensorrt back end cannot load CUDA ({error}); see `dhn-edge doctor`") from error
         if int(status):
-            raise BackendError(f"the tensorrt back end's {function} failed with {status.name}; see `dhn-edge doctor`")
+            cure = DRIVER_CURE if status.name == "cudaErrorInsufficientDriver" else "see `dhn-edge doctor`"
+            raise BackendError(f"the tensorrt back end's {function} failed with {status.name}; {cure}")
         return results[0] if results else None

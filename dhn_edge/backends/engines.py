@@ -1,24 +1,43 @@
-"""Building TensorRT engines. One path serves TensorRT 10, 11 and TensorRT-RTX: the graph carries its own precision."""
+"""Building TensorRT engines. One path serves TensorRT and TensorRT-RTX: the graph carries its own precision."""
 
-import hashlib
 import importlib
 import importlib.util
-import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dhn_edge.backends.gpu import gpu_name, require_gpu
+from dhn_edge.backends.gpu import DRIVER_CURE, gpu_name, newest_cuda, require_gpu
 from dhn_edge.backends.precision import in_precision
-from dhn_edge.backends.protocol import MAX_BATCH
+from dhn_edge.backends.protocol import MAX_BATCH, Shape
 from dhn_edge.errors import BackendError
 from dhn_edge.files import replacing
 from dhn_edge.model_format.finder_grid import CELL, MAX_LEVEL_SIDE, PIXELS_ABREAST
-from dhn_edge.model_format.model_file import ENGINE_SUFFIX, EngineModel, OnnxModel, Precision, description_path
+from dhn_edge.model_format.model_file import EngineModel, OnnxModel, Precision
 from dhn_edge.model_format.spec import FinderSpec
 
-Shape = tuple[int, ...]
+
+@dataclass(frozen=True)
+class BuildPlan:
+    """All that shapes an engine. The builder is given nothing else, so that a cache can be keyed on this."""
+
+    graph: bytes  # in the engine's precision, and so with its int8 ranges
+    shapes: dict[str, tuple[Shape, Shape, Shape]]  # each input's smallest, usual and largest
+    tensorrt: str
+    gpu: str
+    cleared_flags: tuple[str, ...] = ("TF32",)  # fp32 should mean fp32
+
+    @staticmethod
+    def of(model: OnnxModel, precision: Precision) -> BuildPlan:
+        graph = in_precision(model, precision, symmetric=True).SerializeToString()
+        shapes = {name: _shape_range(model, probe.shape) for name, probe in model.description.probe_inputs.items()}
+        trt = import_tensorrt()
+        gpu = require_gpu("tensorrt") if trt.__name__ == "tensorrt" else gpu_name() or "any RTX GPU"
+        return BuildPlan(graph, shapes, tensorrt_release(trt), gpu)
+
+    def described(self, model: OnnxModel, precision: Precision, path: Path) -> EngineModel:
+        """The engine of this plan, as it will be known at `path`."""
+        return EngineModel(path, replace(model.description, precision=precision, ranges={}), self.tensorrt, self.gpu)
 
 
 def import_tensorrt() -> ModuleType:
@@ -51,63 +70,42 @@ def collecting_logger(trt: ModuleType) -> Any:
     return Logger()
 
 
-def write_engine(model: OnnxModel, precision: Precision, path: Path) -> EngineModel:
-    """Build a stock engine file at `path`, with its description beside it."""
-    graph = in_precision(model, precision, symmetric=True)
-    trt = import_tensorrt()
-    gpu = require_gpu("tensorrt") if trt.__name__ == "tensorrt" else gpu_name() or "any RTX GPU"
-    engine = EngineModel(path, replace(model.description, precision=precision, ranges={}), tensorrt_release(trt), gpu)
-    with replacing(path) as engine_file, replacing(description_path(path)) as description_file:
-        engine_file.write_bytes(_build(trt, graph.SerializeToString(), model, _cache_file("timing", trt, b"")))
-        description_file.write_text(engine.description_text())
-    return engine
-
-
-def cached_engine(model: OnnxModel, precision: Precision) -> Path:
-    """The engine for this model, TensorRT release and GPU, built on first use."""
-    path = _cache_file(precision + ENGINE_SUFFIX, import_tensorrt(), model.graph.SerializeToString())
-    if not (path.exists() and description_path(path).exists()):
-        write_engine(model, precision, path)
-    return path
-
-
-def _cache_file(suffix: str, trt: ModuleType, content: bytes) -> Path:
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dhn-edge"
+def start(kind: Any, logger: Any) -> Any:
+    """TensorRT's `Builder` or `Runtime`. Where CUDA cannot start, their bindings raise a bare TypeError."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BackendError(
-            f"the tensorrt back end cannot make {folder}; set XDG_CACHE_HOME to a writable folder"
-        ) from error
-    key = hashlib.sha256(content + f"{tensorrt_release(trt)} {gpu_name()}".encode()).hexdigest()[:24]
-    return folder / f"{key}.{suffix}"
+        return kind(logger)
+    except TypeError as error:
+        cause = logger.errors[0] if logger.errors else f"the driver serves CUDA {newest_cuda()}"
+        raise BackendError(f"the tensorrt back end cannot start CUDA ({cause}); {DRIVER_CURE}") from error
 
 
-def _build(trt: ModuleType, graph: bytes, model: OnnxModel, timings: Path) -> bytes:
+def build_engine(plan: BuildPlan, origin: Path, timings: Path) -> bytes:
+    """A stock engine. `origin` names the model in errors, and `timings` keeps what makes the next build quicker."""
+    trt = import_tensorrt()
     logger = collecting_logger(trt)
-    builder = trt.Builder(logger)
+    builder = start(trt.Builder, logger)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger)
-    if not parser.parse(graph):
+    if not parser.parse(plan.graph):
         cause = " ".join(str(parser.get_error(0)).split())
-        raise BackendError(
-            f"tensorrt cannot read {model.path}: {cause}; export it again with this release of dhn-export"
-        )
+        raise BackendError(f"tensorrt cannot read {origin}: {cause}; export it again with this release of dhn-export")
 
     config, profile = builder.create_builder_config(), builder.create_optimization_profile()
-    config.clear_flag(trt.BuilderFlag.TF32)  # fp32 should mean fp32
-    for name, probe in model.description.probe_inputs.items():
-        profile.set_shape(name, *_shape_range(model, probe.shape))
+    for flag in plan.cleared_flags:
+        config.clear_flag(getattr(trt.BuilderFlag, flag))
+    for name, shapes in plan.shapes.items():
+        profile.set_shape(name, *shapes)
     config.add_optimization_profile(profile)
     has_timing_cache = trt.__name__ == "tensorrt"  # TensorRT-RTX times nothing while it builds
     if has_timing_cache:
-        cache = config.create_timing_cache(timings.read_bytes() if timings.exists() else b"")
+        saved = timings.read_bytes() if timings.exists() else b""
+        cache = config.create_timing_cache(saved) or config.create_timing_cache(b"")  # a damaged one gives None
         config.set_timing_cache(cache, ignore_mismatch=False)
 
     engine = builder.build_serialized_network(network, config)
     if engine is None:
         cause = logger.errors[0] if logger.errors else "no reason given"
-        raise BackendError(f"tensorrt cannot build {model.path}: {cause}; try --precision fp32")
+        raise BackendError(f"tensorrt cannot build {origin}: {cause}; try --precision fp32")
     if has_timing_cache:
         with replacing(timings) as scratch:
             scratch.write_bytes(bytes(config.get_timing_cache().serialize()))
@@ -115,7 +113,7 @@ def _build(trt: ModuleType, graph: bytes, model: OnnxModel, timings: Path) -> by
 
 
 def _shape_range(model: OnnxModel, shape: Shape) -> tuple[Shape, Shape, Shape]:
-    """The smallest, usual and largest shape. The finder sees one scaled frame; the classifier, a few crops."""
+    """The finder sees one scaled frame; the classifier, a few crops."""
     if isinstance(model.description.spec, FinderSpec):
         sides = (CELL, CELL), (540, 960), (MAX_LEVEL_SIDE, MAX_LEVEL_SIDE)
         smallest, usual, largest = ((1, height, width // PIXELS_ABREAST, shape[3]) for height, width in sides)

@@ -7,28 +7,35 @@ from functools import cache
 from dhn_edge.errors import BackendError
 
 _COMPUTE_CAPABILITY_ATTRIBUTES = (75, 76)
+DRIVER_CURE = "install NVIDIA's driver 580 or later, which CUDA 13 needs"
 
 
 @cache
-def gpu_name() -> str | None:
-    """The first GPU, such as "Orin (sm_87)", or None."""
+def _driver() -> ctypes.CDLL | None:
     try:
         driver = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return None
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
-    if (
-        driver.cuInit(0)
-        or driver.cuDeviceGet(ctypes.byref(device), 0)
-        or driver.cuDeviceGetName(name, len(name), device)
-    ):
+    return None if driver.cuInit(0) else driver
+
+
+def gpu_name() -> str | None:
+    """The first GPU, such as "Orin (sm_87)", or None."""
+    driver, device, name = _driver(), ctypes.c_int(), ctypes.create_string_buffer(256)
+    if not driver or driver.cuDeviceGet(ctypes.pointer(device), 0) or driver.cuDeviceGetName(name, len(name), device):
         return None
     capability = ""
     for attribute in _COMPUTE_CAPABILITY_ATTRIBUTES:
         value = ctypes.c_int()
-        driver.cuDeviceGetAttribute(ctypes.byref(value), attribute, device)
+        driver.cuDeviceGetAttribute(ctypes.pointer(value), attribute, device)
         capability += str(value.value)
     return f"{name.value.decode()} (sm_{capability})"
+
+
+def newest_cuda() -> int | None:
+    """The latest major release of CUDA that the driver can serve."""
+    driver, version = _driver(), ctypes.c_int()
+    return None if not driver or driver.cuDriverGetVersion(ctypes.pointer(version)) else version.value // 1000
 
 
 def require_gpu(backend: str) -> str:

@@ -1,4 +1,4 @@
-"""The `cpu` and `cuda` back ends."""
+"""One ONNX Runtime session. That is all of the `cpu` back end; the `cuda` one keeps several."""
 
 import os
 from functools import cache
@@ -7,12 +7,13 @@ from types import ModuleType
 import numpy as np
 
 from dhn_edge.arrays import Floats, Inputs
-from dhn_edge.backends.gpu import require_gpu
 from dhn_edge.errors import BackendError
 from dhn_edge.model_format.protos import ModelProto, TensorProto, make_model, make_node
 
-_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
-_CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
+PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
+# By default the CUDA provider rounds fp32 to TF32, and times every convolution algorithm for each new shape.
+_PROVIDER_OPTIONS = {"cpu": {}, "cuda": {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}}
 _FATAL_ONLY = 4
 
 
@@ -43,21 +44,13 @@ def _int8_sums_saturate() -> bool:
     runtime = import_onnxruntime()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = runtime.InferenceSession(model.SerializeToString(), options, [_PROVIDERS["cpu"]])
+    session = runtime.InferenceSession(model.SerializeToString(), options, [PROVIDERS["cpu"]])
     return bool((session.run(None, {"x": np.full(shape, 255, np.uint8)})[0] != expected).any())
 
 
 class OnnxRunner:
     def __init__(self, graph: ModelProto, backend: str, threads: int):
-        runtime, provider = import_onnxruntime(), _PROVIDERS[backend]
-        if backend == "cuda":
-            require_gpu(backend)
-            if provider not in runtime.get_available_providers():
-                raise BackendError(
-                    "the cuda back end needs onnxruntime-gpu, and a CPU build is installed; see `dhn-edge doctor`"
-                )
-            if hasattr(runtime, "preload_dlls"):  # finds the CUDA libraries that the `gpu` extra installs
-                runtime.preload_dlls()
+        runtime, provider = import_onnxruntime(), PROVIDERS[backend]
         options = runtime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = _FATAL_ONLY  # failures come back as exceptions
@@ -66,20 +59,27 @@ class OnnxRunner:
             options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = runtime.InferenceSession(
-                graph.SerializeToString(), options, [provider], enable_fallback=False
+                graph.SerializeToString(), options, [provider], [_PROVIDER_OPTIONS[backend]], enable_fallback=False
             )
         except Exception as error:  # ONNX Runtime's exceptions share no other base
-            raise BackendError(
-                f"the {backend} back end cannot load the network: {str(error).splitlines()[0]}"
-            ) from error
+            raise BackendError(f"the {backend} back end cannot load the network: {_first_line(error)}") from error
         self._session.disable_fallback()
-        self._outputs = [graph.graph.output[0].name]
+        self._backend, self._outputs = backend, [graph.graph.output[0].name]
         # When CUDA's libraries are missing, ONNX Runtime logs a warning and runs on the CPU.
         if self._session.get_providers()[0] != provider:
-            raise BackendError(f"the {backend} back end cannot load the CUDA and cuDNN libraries; {_CUDA_CURE}")
+            raise BackendError(f"the {backend} back end cannot load the CUDA libraries; {CUDA_CURE}")
 
     def run(self, inputs: Inputs) -> Floats:
-        return self._session.run(self._outputs, inputs)[0]
+        try:
+            return self._session.run(self._outputs, inputs)[0]
+        except Exception as error:
+            raise BackendError(
+                f"the {self._backend} back end failed to run ({_first_line(error)}); see `dhn-edge doctor`"
+            ) from error
 
     def close(self) -> None:
         del self._session
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

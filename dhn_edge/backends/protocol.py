@@ -6,6 +6,8 @@ from dhn_edge.arrays import Floats, Inputs
 
 MAX_BATCH = 64
 
+Shape = tuple[int, ...]
+
 
 class Runner(Protocol):
     def run(self, inputs: Inputs) -> Floats:

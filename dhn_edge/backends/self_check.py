@@ -25,3 +25,12 @@ def self_check(runner: Runner, description: Description, backend: str, precision
             f"{TOLERANCE[precision]:.1%} is allowed; export it again with --precision fp32, or use another back end"
         )
     return error
+
+
+def checked(runner: Runner, description: Description, backend: str, precision: Precision) -> tuple[Runner, float]:
+    """The runner and its error. One that fails is closed."""
+    try:
+        return runner, self_check(runner, description, backend, precision)
+    except BackendError:
+        runner.close()
+        raise

@@ -8,7 +8,7 @@ import numpy as np
 
 from dhn_edge.arrays import Floats, Inputs
 from dhn_edge.backends.cuda_memory import CudaStream
-from dhn_edge.backends.engines import collecting_logger, import_tensorrt, tensorrt_release
+from dhn_edge.backends.engines import collecting_logger, import_tensorrt, start, tensorrt_release
 from dhn_edge.backends.gpu import require_gpu
 from dhn_edge.errors import BackendError
 from dhn_edge.model_format.model_file import EngineModel
@@ -19,19 +19,21 @@ _OUTPUT = "output"
 class TensorRtRunner:
     def __init__(self, model: EngineModel):
         gpu, trt = require_gpu("tensorrt"), import_tensorrt()
+        # The stream comes first, since it fails cleanly where CUDA cannot start, and TensorRT's runtime may crash.
+        self._stream = CudaStream()
+        self._free_memory = weakref.finalize(self, self._stream.close)
         self._logger = collecting_logger(trt)
-        self._runtime = trt.Runtime(self._logger)
+        self._runtime = start(trt.Runtime, self._logger)
         self._engine = self._runtime.deserialize_cuda_engine(model.path.read_bytes())
         self._context = self._engine and self._engine.create_execution_context()
         if not self._context:
+            self._free_memory()
             raise BackendError(
                 f"the tensorrt back end cannot load {model.path}, built by {model.built_with} for {model.built_for}: "
                 f"this is {tensorrt_release(trt)} on {gpu}; "
                 f"rebuild it here with `dhn-export MODEL.onnx --trt -o {model.path}`"
             )
         self._lock = threading.Lock()
-        self._stream = CudaStream()
-        self._free_memory = weakref.finalize(self, self._stream.close)
 
         # Each buffer holds the largest shape that the engine allows, so that nothing is allocated while running.
         self._buffers = {}

@@ -12,7 +12,7 @@ import cv2
 import typer
 
 from dhn_edge.backends import Backend, Network
-from dhn_edge.backends.gpu import gpu_name
+from dhn_edge.backends.gpu import gpu_name, newest_cuda
 from dhn_edge.cli.options import FinderOption, ModelOption
 from dhn_edge.errors import DhnError
 from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
@@ -64,7 +64,10 @@ def _versions() -> Iterator[Finding]:
 
 
 def _back_ends(model: Path | None, finder: Path | None) -> Iterator[Finding]:
-    yield Finding("ok", f"GPU: {gpu_name()}") if gpu_name() else Finding("absent", "GPU: no NVIDIA GPU and driver")
+    if gpu_name():
+        yield Finding("ok", f"GPU: {gpu_name()}, with a driver for CUDA {newest_cuda()}")
+    else:
+        yield Finding("absent", "GPU: no NVIDIA GPU and driver")
     backends: tuple[Backend, ...] = ("cpu", "cuda", "tensorrt")
     for backend in backends:
         if backend != "cpu" and not gpu_name():

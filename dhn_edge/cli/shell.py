@@ -5,14 +5,46 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Annotated, Any
 
 import typer
 
 from dhn_edge.errors import DhnError
 
 
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"dhn-edge {version('dhn-edge')}")
+        raise typer.Exit
+
+
+def _version(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Show the version and exit.", callback=_print_version, is_eager=True, expose_value=False
+        ),
+    ] = False,
+) -> None:
+    """Typer makes options only from a function's signature."""
+
+
+class _App(typer.Typer):
+    """Calling it runs the program, in which each command and subcommand also takes `--version`."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        program, holder = typer.main.get_command(self), typer.Typer(add_completion=False)
+        holder.command()(_version)
+        [option] = typer.main.get_command(holder).params
+        for command in (program, *getattr(program, "commands", {}).values()):
+            command.params.append(option)
+        return program(*arguments, **options)
+
+
 def new_app(description: str | None = None) -> typer.Typer:
-    return typer.Typer(help=description, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    return _App(help=description, add_completion=False, rich_markup_mode=None)
 
 
 def note(message: object) -> None:

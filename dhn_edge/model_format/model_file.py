@@ -1,14 +1,15 @@
 """Exported models: an ONNX file with its description inside, or a TensorRT engine with its description beside it."""
 
-import base64
 import io
 import json
 import os
 import zipfile
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
+import msgspec
 import numpy as np
 from google.protobuf.message import DecodeError
 
@@ -27,6 +28,24 @@ ENGINE_SUFFIX = ".engine"
 _LARGEST_FILE = 1 << 30
 
 
+class _Fields(msgspec.Struct, rename="dhn.{}".format, omit_defaults=True):
+    """A description as it is stored. ONNX metadata holds only text, so the bytes are in base64."""
+
+    spec: str  # JSON, with the format's version
+    precision: Precision
+    ranges: str  # JSON
+    probes: bytes  # a NumPy archive
+    expert: bytes | None = None
+    finder: bytes | None = None
+
+
+class _EngineFields(msgspec.Struct):
+    """What an engine's description holds beside the `_Fields`."""
+
+    tensorrt: str
+    gpu: str
+
+
 @dataclass(frozen=True)
 class Description:
     spec: Spec
@@ -40,28 +59,24 @@ class Description:
     def to_fields(self) -> dict[str, str]:
         probes = io.BytesIO()
         np.savez_compressed(probes, output=self.probe_output, **self.probe_inputs)  # type: ignore[arg-type]
-        return {
-            "dhn.spec": spec_to_json(self.spec),
-            "dhn.precision": self.precision,
-            "dhn.ranges": json.dumps(self.ranges),
-            "dhn.probes": base64.b64encode(probes.getvalue()).decode(),
-        } | {f"dhn.{name}": base64.b64encode(content).decode() for name, content in self.parts.items()}
+        ranges = msgspec.json.encode(self.ranges).decode()
+        return msgspec.to_builtins(
+            _Fields(spec_to_json(self.spec), self.precision, ranges, probes.getvalue(), **self.parts)
+        )
 
     @staticmethod
-    def from_fields(fields: dict[str, str], origin: Path) -> Description:
-        if "dhn.spec" not in fields:
+    def from_fields(fields: dict[str, Any], origin: Path) -> Description:
+        if not isinstance(fields.get("dhn.spec"), str):
             raise ModelError(f"{origin} is not a DHN Edge model: it has no description; make one with dhn-export")
-        spec = spec_from_json(fields["dhn.spec"], origin)
+        spec = spec_from_json(fields["dhn.spec"], origin)  # first, since another version may have other fields
         try:
-            probes = dict(np.load(io.BytesIO(base64.b64decode(fields["dhn.probes"])), allow_pickle=False))
-            output, precision = probes.pop("output"), fields["dhn.precision"]
-            if precision not in ("fp32", "fp16", "int8"):
-                raise ValueError(f"unknown precision {precision!r}")
-            parts = {
-                name: base64.b64decode(fields[f"dhn.{name}"]) for name in get_args(Part) if f"dhn.{name}" in fields
-            }
-            return Description(spec, precision, json.loads(fields["dhn.ranges"]), probes, output, parts)  # type: ignore[arg-type]
-        except (KeyError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            stored = msgspec.convert(fields, _Fields)
+            ranges = msgspec.json.decode(stored.ranges, type=TensorRanges)
+            probes = dict(np.load(io.BytesIO(stored.probes), allow_pickle=False))
+            output = probes.pop("output")
+            parts = {name: content for name in get_args(Part) if (content := getattr(stored, name))}
+            return Description(spec, stored.precision, ranges, probes, output, parts)
+        except (msgspec.DecodeError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise ModelError(
                 f"{origin} has a damaged description ({error}); export it again with dhn-export"
             ) from error
@@ -90,9 +105,8 @@ class EngineModel:
     built_for: str  # the GPU
 
     def description_text(self) -> str:
-        return json.dumps(
-            {"tensorrt": self.built_with, "gpu": self.built_for, **self.description.to_fields()}, indent=1
-        )
+        built = msgspec.to_builtins(_EngineFields(self.built_with, self.built_for))
+        return json.dumps(built | self.description.to_fields(), indent=1)
 
 
 def description_path(engine: Path) -> Path:
@@ -103,7 +117,7 @@ def read_model(location: str | os.PathLike[str]) -> OnnxModel | EngineModel:
     path = Path(location)
     if not path.is_file():
         raise ModelError(f"the model {path} does not exist; pass an .onnx or .engine file that dhn-export wrote")
-    if path.suffix == ENGINE_SUFFIX or description_path(path).exists():
+    if path.suffix == ENGINE_SUFFIX or (path.suffix != ".onnx" and description_path(path).exists()):
         return _read_engine(path)
     if path.suffix == ".ckpt":
         raise ModelError(f"{path} is a training checkpoint; run `dhn-export {path}` and pass the .onnx file")
@@ -127,9 +141,10 @@ def parse_onnx(content: bytes, path: Path) -> OnnxModel:
 def _read_engine(path: Path) -> EngineModel:
     beside = description_path(path)
     try:
-        fields = json.loads(beside.read_bytes())
-        return EngineModel(path, Description.from_fields(fields, beside), fields["tensorrt"], fields["gpu"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        fields = json.loads(beside.read_bytes())  # unlike msgspec's, this reader takes what a Windows editor saves
+        built = msgspec.convert(fields, _EngineFields)
+        return EngineModel(path, Description.from_fields(fields, beside), built.tensorrt, built.gpu)
+    except (OSError, ValueError, msgspec.DecodeError) as error:
         raise ModelError(
             f"{beside} is missing or damaged; keep it beside the engine, or run `dhn-export MODEL.onnx --trt`"
         ) from error

@@ -1,7 +1,7 @@
 """ONNX's message classes, and the few ways in which the runtime makes them.
 
-`import onnx` takes longer than all the rest of start-up, for number formats that these models never hold. So only its
-generated protobuf module is loaded here. The classes are the same ones that a later `import onnx` gives.
+`import onnx` would add a fifth to the start of every program, and 11 MB, for number formats that these models never
+hold. So only its generated protobuf module is loaded here. The classes are the same that a later `import onnx` gives.
 """
 
 from collections.abc import Iterable, Sequence
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 else:
     GraphProto, ModelProto, NodeProto, TensorProto = map(vars(_load_messages()).get, __all__)
 
-# The newest that TensorRT 10.3 and the ONNX Runtime builds for JetPack 6 both read well.
+# onnx would write its newest, which ONNX Runtime and TensorRT read only some releases later.
 OPSET, IR_VERSION = 18, 9
 _DTYPES: dict[int, str] = {
     TensorProto.FLOAT: "float32",

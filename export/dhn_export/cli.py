@@ -1,36 +1,29 @@
-"""The `dhn-export` command."""
+"""The `dhn-export` command: which files its arguments ask for."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dhn_edge.backends import Network
-from dhn_edge.backends.engines import import_tensorrt, write_engine
-from dhn_edge.backends.gpu import gpu_name
-from dhn_edge.backends.onnx_runtime import OnnxRunner
-from dhn_edge.backends.precision import in_precision, precisions_of
-from dhn_edge.backends.self_check import self_check
+from dhn_edge.backends.engines import import_tensorrt
 from dhn_edge.cli.shell import new_app, note, run_app, training_extra
-from dhn_edge.errors import InputError, ModelError
-from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
-from dhn_edge.model_format.model_file import (
-    ENGINE_SUFFIX,
-    OnnxModel,
-    Precision,
-    description_path,
-    parse_onnx,
-    read_model,
-)
+from dhn_edge.errors import InputError
+from dhn_edge.files import check_writable, refuse_to_overwrite, superseding
+from dhn_edge.model_format.model_file import BUNDLED, ENGINE_SUFFIX, OnnxModel, Precision
+from dhn_export.engine_file import write_engine
+from dhn_export.onnx_file import in_one_precision, read_onnx
 
 app = new_app()
 
 
 @app.command()
 def export(
-    model: Annotated[Path, typer.Argument(help="A checkpoint from dhn-train, or an .onnx file from dhn-export.")],
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: beside the input.")] = None,
+    model: Annotated[
+        Path, typer.Argument(help="A checkpoint from dhn-train, an .onnx file from dhn-export, or the word `bundled`.")
+    ],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: beside the input; for `bundled`, in this folder.")
+    ] = None,
     trt: Annotated[bool, typer.Option("--trt", help="Build a TensorRT engine for this machine.")] = False,
     precision: Annotated[
         Precision | None,
@@ -39,74 +32,55 @@ def export(
     data: Annotated[Path | None, typer.Option(help="Measure the int8 ranges afresh on this data set.")] = None,
 ) -> None:
     """Export a model to ONNX or TensorRT, and check that it still gives the same answers."""
-    from_onnx = model.suffix == ".onnx"
-    if from_onnx and data:
+    if output and output.suffix == ENGINE_SUFFIX and not trt:
+        raise InputError(f"{output} is the name of an engine; add --trt, or end the name with .onnx")
+    if str(model) == "bundled":
+        # One output name, or one set of crops, can only be meant for the classifier.
+        for name in ("classifier",) if output or data else ("classifier", "finder"):
+            source = BUNDLED / f"{name}.{'ckpt' if data else 'onnx'}"
+            _export(source, output or Path(f"{name}.onnx"), trt, precision, data)
+    elif model.suffix == ".onnx" and data:
         raise InputError("--data measures a checkpoint; pass the .ckpt file, or leave --data out")
-    if from_onnx and not (trt or (precision and output)):
+    elif model.suffix == ".onnx" and not (trt or (precision and output)):
         raise InputError(f"{model} is already exported; add --trt, or --precision and -o")
-    onnx_output, engine_output = _outputs(model, output, trt)
+    else:
+        _export(model, output, trt, precision, data)
+
+
+def _export(source: Path, output: Path | None, trt: bool, precision: Precision | None, data: Path | None) -> None:
+    onnx_output, engine_output = _outputs(source, output, trt)
     for path in filter(None, (onnx_output, engine_output)):
         check_writable(path)
-        refuse_to_overwrite(path, [model])
+        refuse_to_overwrite(path, [source])
     if trt:
-        import_tensorrt()
+        import_tensorrt()  # its absence should not show only after a checkpoint's long trace
 
-    exported = _read_onnx(model) if from_onnx else _export_checkpoint(model, precision, data)
+    model = read_onnx(source) if source.suffix == ".onnx" else _trace(source, precision, data)
+    # This comes before the engine, so that nothing is written if either fails its check.
+    to_store = in_one_precision(model, precision) if onnx_output and precision else model
     if engine_output:
-        _write_checked_engine(exported, precision, engine_output)
+        note(write_engine(model, precision, engine_output))
+        print(engine_output)
     if onnx_output:
-        _write_onnx(exported, precision, onnx_output)
+        with superseding(onnx_output) as scratch:  # the old file may hold a calibration that no checkpoint has
+            scratch.write_bytes(to_store.to_bytes())
+        print(onnx_output)
 
 
-def _outputs(model: Path, output: Path | None, trt: bool) -> tuple[Path | None, Path | None]:
+def _outputs(source: Path, output: Path | None, trt: bool) -> tuple[Path | None, Path | None]:
     """The ONNX file and the engine to write. A checkpoint gives both, unless `output` names another engine."""
     if not trt:
-        return output or model.with_suffix(".onnx"), None
-    onnx_output = output if output and output.suffix == ".onnx" else model.with_suffix(".onnx")
+        return output or source.with_suffix(".onnx"), None
+    onnx_output = output if output and output.suffix == ".onnx" else source.with_suffix(".onnx")
     beside = onnx_output.with_suffix(ENGINE_SUFFIX)
     engine_output = output if output and output != onnx_output else beside
-    return onnx_output if model.suffix != ".onnx" and engine_output == beside else None, engine_output
+    return onnx_output if source.suffix != ".onnx" and engine_output == beside else None, engine_output
 
 
-def _export_checkpoint(path: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
+def _trace(checkpoint: Path, precision: Precision | None, data: Path | None) -> OnnxModel:
     with training_extra():
         from dhn_training.tracing.from_checkpoint import export_checkpoint
-    return export_checkpoint(path, precision, data)
-
-
-def _read_onnx(path: Path) -> OnnxModel:
-    model = read_model(path)
-    if not isinstance(model, OnnxModel):
-        raise ModelError(f"{path} is an engine; pass the .onnx file that it was built from")
-    return model
-
-
-def _write_onnx(model: OnnxModel, precision: Precision | None, path: Path) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes((_fixed_at(precision, model) if precision else model).to_bytes())
-    print(path)
-
-
-def _fixed_at(precision: Precision, model: OnnxModel) -> OnnxModel:
-    graph = in_precision(model, precision, symmetric=True)
-    self_check(OnnxRunner(graph, "cpu", threads=1), model.description, "cpu", precision)
-    ranges, parts = model.description.ranges if precision == "int8" else {}, dict(model.description.parts)
-    if "expert" in parts:
-        parts["expert"] = _fixed_at(precision, parse_onnx(parts["expert"], model.path)).to_bytes()
-    return OnnxModel(model.path, replace(model.description, precision=precision, ranges=ranges, parts=parts), graph)
-
-
-def _write_checked_engine(model: OnnxModel, precision: Precision | None, path: Path) -> None:
-    precision = precision or ("fp16" if "fp16" in precisions_of(model) else model.description.precision)
-    # Built under another name, so that an engine which fails its check does not replace one that works.
-    with replacing(path) as scratch, replacing(description_path(path)) as scratch_description:
-        assert description_path(scratch) == scratch_description
-        engine = write_engine(model, precision, scratch)
-        if gpu_name():
-            Network(type(model.description.spec), scratch, "tensorrt", threads=1).close()  # type: ignore[type-var]
-    checked = "it passed its self-check" if gpu_name() else "there is no GPU here, so it will be checked when it loads"
-    note(f"Built in {precision} by {engine.built_with} for {engine.built_for}; {checked}")
-    print(path)
+    return export_checkpoint(checkpoint, precision, data)
 
 
 def main() -> None:

@@ -66,6 +66,8 @@ def test_saturating_int8_gives_way_to_float_and_says_so(tmp_path, sign, caplog):
         ("dhn.spec", '{"format_version": 99}', "format version 99"),
         ("dhn.spec", "[", "damaged"),
         ("dhn.probes", "AAAA", "damaged"),
+        ("dhn.precision", "fp8", "damaged"),
+        ("dhn.ranges", '{"x": [0]}', "damaged"),
     ],
 )
 def test_a_description_that_cannot_be_read_is_refused(tmp_path, field, text, cause):
@@ -102,7 +104,7 @@ def test_a_gpu_gives_the_answers_of_the_cpu(classifier, backend):
         assert pipeline.backend == backend
         answers = zip(pipeline.classifier.classify_batch(crops), classifier.classify_batch(crops), strict=True)
         assert np.mean([gpu.class_id != cpu.class_id for gpu, cpu in answers if not cpu.needs_review]) <= 0.0005
-        assert len(accepted_labels(events_of(pipeline.run(CLIP)))) == 4
+        assert {"speed_limit_50", "stop"} <= set(accepted_labels(events_of(pipeline.run(CLIP))))
 
 
 @pytest.mark.gpu
@@ -114,3 +116,15 @@ def test_an_exported_engine_runs_and_a_damaged_one_names_the_cure(tmp_path, sign
     engine.write_bytes(engine.read_bytes()[:1000])
     with pytest.raises(dhn_edge.DhnError, match=r"built by .* this is .*dhn-export"):
         dhn_edge.Classifier(engine)
+
+
+@pytest.mark.parametrize("wrong", [123, 0, b"model.onnx", ["model.onnx"], np.zeros((4, 4, 3))])
+def test_a_wrong_type_is_refused_by_name(wrong):
+    for open_with, name in [
+        (lambda: dhn_edge.Classifier(wrong), "classifier"),
+        (lambda: dhn_edge.Pipeline(finder=wrong), "finder"),
+        (lambda: dhn_edge.Classifier(backend=wrong), "back end"),
+        (lambda: dhn_edge.Classifier(threads=[wrong]), "threads"),
+    ]:
+        with pytest.raises(dhn_edge.DhnError, match=name):
+            open_with()

@@ -1,155 +1,154 @@
-"""The native back end with the GPU faked: device memory is host memory, and ONNX Runtime stands in for the engine.
+"""The `tensorrt` back end and its cache of engines, on a simulated GPU."""
 
-This shows that buffers, copies and waits are in the right order. It shows nothing about a real GPU.
-"""
-
-import ctypes
-import itertools
-import sys
-from types import SimpleNamespace
+from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import dhn_edge
-from dhn_edge import backends
-from dhn_edge.backends import cuda_memory, engines, gpu, tensorrt_runner
-from dhn_edge.backends.onnx_runtime import OnnxRunner
-from dhn_edge.model_format.model_file import BUNDLED, parse_onnx, read_model
+from dhn_edge.backends import Network, cuda_memory, engine_cache, engines, gpu
+from dhn_edge.model_format.model_file import BUNDLED, Description, OnnxModel, read_model
+from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
+from dhn_export.cli import export
 
+tensorrt_rtx = pytest.importorskip("tensorrt_rtx")
 real_runtime = pytest.importorskip("cuda.bindings.runtime")
-real_tensorrt = pytest.importorskip("tensorrt_rtx")
-OK = real_runtime.cudaError_t.cudaSuccess
 
 
-class FakeCuda:
-    """Queued work happens only when the stream is waited for."""
-
-    cudaMemcpyKind = real_runtime.cudaMemcpyKind
-
-    def __init__(self):
-        self.memory, self.queue, self.allocations = {}, [], 0
-
-    def __getattribute__(self, name):
-        assert not name.startswith("cuda") or hasattr(real_runtime, name)
-        return super().__getattribute__(name)
-
-    def cudaMalloc(self, size):
-        block = np.zeros(size, np.uint8)
-        self.memory[block.ctypes.data], self.allocations = block, self.allocations + 1
-        return OK, block.ctypes.data
-
-    def cudaFree(self, address):
-        del self.memory[address]
-        return (OK,)
-
-    cudaMallocHost, cudaFreeHost = cudaMalloc, cudaFree
-
-    def cudaStreamCreate(self):
-        return OK, 7
-
-    def cudaStreamDestroy(self, stream):
-        return (OK,)
-
-    def cudaMemcpyAsync(self, target, source, size, kind, stream):
-        assert size <= min(len(self.memory[target]), len(self.memory[source]))
-        self.queue.append(lambda: ctypes.memmove(target, source, size))
-        return (OK,)
-
-    def cudaStreamSynchronize(self, stream):
-        while self.queue:
-            self.queue.pop(0)()
-        return (OK,)
+def open_finder(backend="tensorrt"):
+    return Network(FinderSpec, None, backend, threads=1)
 
 
-class FakeEngine:
-    def __init__(self, cuda, model):
-        self._cuda, self._runner, self._probes = cuda, OnnxRunner(model.graph, "cpu", 1), model.description.probe_inputs
-        self._outputs, self._shapes, self._addresses = len(model.description.spec.outputs), {}, {}
-
-    def __getattribute__(self, name):
-        assert (
-            name[0] == "_" or hasattr(real_tensorrt.ICudaEngine, name) or hasattr(real_tensorrt.IExecutionContext, name)
-        )
-        return super().__getattribute__(name)
-
-    def create_execution_context(self):
-        return self
-
-    def get_tensor_profile_shape(self, name, profile):
-        return [(batch, *self._probes[name].shape[1:]) for batch in (1, 8, 64)]
-
-    def set_input_shape(self, name, shape):
-        self._shapes[name] = shape
-        return True
-
-    def get_tensor_shape(self, name):
-        return self._shapes["lbp"][0], self._outputs
-
-    def set_tensor_address(self, name, address):
-        self._addresses[name] = address
-
-    def execute_async_v3(self, stream):
-        self._cuda.queue.append(self._execute)
-        return True
-
-    def _execute(self):
-        inputs = {name: self._view(name, shape, self._probes[name].dtype) for name, shape in self._shapes.items()}
-        self._view("output", self.get_tensor_shape("output"), np.float32)[:] = self._runner.run(inputs)
-
-    def _view(self, name, shape, dtype):
-        return np.ndarray(shape, dtype, self._cuda.memory[self._addresses[name]])
-
-
-@pytest.fixture
-def cuda(monkeypatch):
-    fake = FakeCuda()
-    first = read_model(BUNDLED / "classifier.onnx")
-    fake.engines = [FakeEngine(fake, model) for model in (first, parse_onnx(first.description.parts["expert"], None))]
-    loads = itertools.count()
-    for module in (gpu, engines, backends):
-        monkeypatch.setattr(module, "gpu_name", lambda: "Test GPU (sm_87)")
-    monkeypatch.setattr(sys.modules["cuda.bindings"], "runtime", fake)
-    monkeypatch.setattr(
-        real_tensorrt,
-        "Runtime",
-        lambda logger: SimpleNamespace(deserialize_cuda_engine=lambda _: fake.engines[next(loads) % 2]),
-    )
-    for module in (engines, tensorrt_runner):
-        monkeypatch.setattr(module, "import_tensorrt", lambda: real_tensorrt)
-    return fake
-
-
-def test_auto_builds_once_allocates_once_and_frees_everything(cuda, classifier, sign, monkeypatch):
+def test_auto_builds_once_allocates_once_and_frees_everything(device, sign):
     with dhn_edge.Classifier() as accelerated:
         assert accelerated.backend == "tensorrt"
-        allocations = cuda.allocations
+        allocations, builds = device.runtime.allocations, len(device.builds)
         for count in (1, 70, 3):
             assert [each.label for each in accelerated.classify_batch([sign] * count)] == ["speed_limit_60"] * count
-        assert cuda.allocations == allocations
-    assert cuda.memory == {}
-
-    monkeypatch.delattr(real_tensorrt, "Builder")
+        assert device.runtime.allocations == allocations
+    assert device.runtime.memory == {}
     assert dhn_edge.Classifier(backend="tensorrt").classify(sign).label == "speed_limit_60"
+    assert len(device.builds) == builds
 
 
-def test_a_stale_engine_names_both_sides_and_the_cure(cuda):
-    cuda.engines[:] = None, None
+def test_exported_engines_read_a_frame_and_a_stale_one_names_both_sides(device, frame, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    export(Path("bundled"), trt=True)
+    with dhn_edge.Pipeline("classifier.engine", "finder.engine") as pipeline:
+        assert [sign.prediction.label for sign in pipeline.detect(frame)] == ["stop"]
+    (tmp_path / "classifier.engine").write_bytes(b"")
     with pytest.raises(dhn_edge.DhnError, match=r"built by tensorrt_rtx .* this is .* on Test GPU .*dhn-export"):
-        dhn_edge.Classifier(backend="tensorrt")
+        dhn_edge.Classifier("classifier.engine")
+    assert device.runtime.memory == {}
 
 
-def test_auto_passes_over_back_ends_that_fail_and_says_why(cuda, caplog):
-    for engine in cuda.engines:
-        engine._execute = lambda: None
-    assert dhn_edge.Classifier().backend != "tensorrt"
+def test_an_exported_engine_that_fails_its_check_leaves_the_old_one(device, tmp_path):
+    (tmp_path / "finder.engine").write_text("old")
+    device.spoils_builds = True
+    with pytest.raises(dhn_edge.DhnError, match="self-check"):
+        export(BUNDLED / "finder.onnx", tmp_path / "finder.engine", trt=True)
+    assert [path.read_text() for path in tmp_path.glob("*finder*")] == ["old"]
+
+
+def test_auto_passes_over_an_engine_with_wrong_answers_and_says_why(device, caplog):
+    device.spoils_builds = True
+    assert open_finder("auto").backend == "cuda"
     assert "tensorrt back end failed the model's self-check" in caplog.text
+    assert device.runtime.memory == {}
+
+
+def test_all_that_shapes_an_engine_is_in_the_caches_key(device, monkeypatch):
+    model = read_model(BUNDLED / "finder.onnx")
+    wider = {name: (low * 1.02, high * 1.02) for name, (low, high) in model.description.ranges.items()}
+    changes = [
+        lambda: None,
+        lambda: model.description.ranges.update(wider),
+        lambda: monkeypatch.setattr(engines, "MAX_LEVEL_SIDE", 2048),
+        lambda: monkeypatch.setattr(tensorrt_rtx, "__version__", "99"),
+        lambda: monkeypatch.setattr(device.driver, "cuDeviceGetName", lambda name, *_: setattr(name, "value", b"New")),
+    ]
+    for count, change in enumerate(changes, 1):
+        change()
+        for _ in range(2):
+            engine_cache.open_cached_engine(model, "int8")[0].close()
+        assert len(device.builds) == count
+
+
+@pytest.mark.parametrize("fault", ["cut off", "wrong answers"])
+def test_a_bad_cached_engine_is_built_again(device, tmp_path, fault):
+    device.spoils_builds = fault == "wrong answers"
+    open_finder("auto")
+    [engine] = tmp_path.rglob("*.fp16.engine")
+    if fault == "cut off":
+        engine.write_bytes(engine.read_bytes()[:1000])
+    device.spoils_builds, builds = False, len(device.builds)
+    assert [open_finder().precision for _ in range(2)] == ["fp16"] * 2
+    assert len(device.builds) == builds + 1
+
+
+def test_an_engine_that_always_fails_is_built_again_only_once(device):
+    device.spoils_builds = True
+    for _ in range(4):
+        with pytest.raises(dhn_edge.DhnError, match="self-check"):
+            open_finder()
+    assert len(device.builds) == 2 * 2  # in fp16 and in fp32
+
+
+def test_auto_goes_on_without_a_cache_folder(device, tmp_path, caplog):
+    (tmp_path / "cache").write_text("a file")
+    assert open_finder("auto").backend == "cuda"
+    assert "XDG_CACHE_HOME" in caplog.text
+
+
+def refuse_to_start(logger):
+    raise TypeError("pybind11::init(): factory function returned nullptr")
+
+
+@pytest.mark.parametrize("failing", ["Builder", "Runtime", "stream"])
+def test_an_old_driver_is_passed_over_or_named(device, monkeypatch, failing):
+    device.driver.cuda_version = 12080
+    if failing == "stream":
+        device.runtime.cudaStreamCreate = lambda: (real_runtime.cudaError_t.cudaErrorInsufficientDriver, None)
+    else:
+        monkeypatch.setattr(tensorrt_rtx, failing, refuse_to_start)
+    if failing == "Builder":
+        monkeypatch.setattr(engine_cache, "build_engine", engines.build_engine)
+    assert open_finder("auto").backend == "cpu"
+    for backend in ("tensorrt", "cuda"):
+        with pytest.raises(dhn_edge.DhnError, match=f"{backend} back end.*driver 580"):
+            open_finder(backend)
+
+
+def test_the_real_builder_is_told_not_to_use_tf32(tmp_path, monkeypatch):
+    build, uses_tf32 = tensorrt_rtx.Builder.build_serialized_network, []
+
+    def watched(builder, network, config):
+        uses_tf32.append(config.get_flag(tensorrt_rtx.BuilderFlag.TF32))
+        return build(builder, network, config)
+
+    monkeypatch.setattr(tensorrt_rtx.Builder, "build_serialized_network", watched)
+    export(BUNDLED / "finder.onnx", tmp_path / "finder.engine", trt=True, precision="fp32")
+    assert uses_tf32 == [False]
+
+
+@pytest.mark.parametrize("backend", ["cpu", "cuda", "tensorrt"])
+def test_a_network_may_have_inputs_of_any_number_rank_and_type(device, tmp_path, backend):
+    graph = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["" : 18]>
+        sum (uint8[N, 2] levels, float[N, 1] aspect) => (float[N, 2] output) {
+            values = Cast<to = 1>(levels)
+            output = Add(values, aspect)
+        }""")
+    inputs = {"levels": np.arange(10, dtype=np.uint8).reshape(5, 2), "aspect": np.arange(5, dtype=np.float32)[:, None]}
+    expected = inputs["levels"] + inputs["aspect"]
+    description = Description(ClassifierSpec(("a", "b")), "fp32", {}, inputs, expected)
+    (tmp_path / "m.onnx").write_bytes(OnnxModel(tmp_path, description, graph).to_bytes())
+    network = Network(ClassifierSpec, tmp_path / "m.onnx", backend, threads=1)
+    assert network.run({name: values[2:] for name, values in inputs.items()}).tolist() == expected[2:].tolist()
 
 
 @pytest.mark.skipif(gpu.gpu_name() is not None, reason="there is a GPU here")
-def test_the_real_bindings_and_the_real_cuda_provider_fail_cleanly_without_a_driver(monkeypatch):
+def test_the_real_bindings_fail_cleanly_without_a_driver():
     with pytest.raises(dhn_edge.DhnError, match="tensorrt back end"):
         cuda_memory.CudaStream()
-    monkeypatch.setattr(gpu, "gpu_name", lambda: "Test GPU")
-    with pytest.raises(dhn_edge.DhnError, match="cuda back end"):
-        dhn_edge.Classifier(backend="cuda")
