@@ -1,14 +1,19 @@
 """The boundary for pictures: whatever a user has becomes an upright 8-bit BGR array, or a clear error."""
 
+import logging
 import os
-import re
+import struct
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.errors import InputError
@@ -16,10 +21,31 @@ from dhn_edge.errors import InputError
 Picture = str | os.PathLike[str] | Image.Image | NDArray[Any]
 ColorOrder = Literal["bgr", "rgb"]
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+IMAGE_SUFFIXES = frozenset({
+    ".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".mpo",
+    ".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tga", ".tif", ".tiff", ".webp",
+})  # fmt: skip
 MAX_SIDE = 8192
 MAX_PIXELS = MAX_SIDE * 4320  # 8K
 
+_LISTED_SUFFIXES = IMAGE_SUFFIXES | {".gif"}  # named by itself, a GIF is a video
+# Those that not every system's list of media types has.
+_UNREADABLE_SUFFIXES = frozenset({
+    ".arw", ".cr2", ".cr3", ".dng", ".exr", ".gpr", ".hdr", ".insp", ".jxl", ".nef", ".nrw",
+    ".orf", ".pef", ".psd", ".raf", ".raw", ".rw2", ".srw", ".xcf",
+})  # fmt: skip
+_UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
+_counted: set[Path] = set()  # a command may list one folder several times
+# Pillow's `exif_transpose` also writes the other tags anew, and fails on any that a camera gave an odd type.
+_TO_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _TO_BGR = {
     (1, "bgr"): cv2.COLOR_GRAY2BGR,
     (1, "rgb"): cv2.COLOR_GRAY2BGR,
@@ -44,29 +70,86 @@ def to_bgr(picture: Picture, color: ColorOrder = "bgr") -> Bytes:
 
 def read_image(path: str | os.PathLike[str]) -> Bytes:
     try:
-        with Image.open(path) as image:
+        with open_image(path) as image:
             return _pil_to_bgr(image)
     except FileNotFoundError:
         raise InputError(f"{path} does not exist; check the path") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} is not a readable image ({error}); use a whole JPEG, PNG or PPM file") from error
+    except _UNREADABLE as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{path} is not a readable image ({cause}); use a whole JPEG, PNG or HEIC file") from error
+
+
+def open_image(path: str | os.PathLike[str]) -> Image.Image:
+    """A picture's file, with its header read and its pixels not yet."""
+    try:
+        return Image.open(path)
+    except UnidentifiedImageError:
+        import pillow_heif  # slow to import, and registering it would change the host program's Pillow
+
+        if not pillow_heif.is_supported(path):
+            raise
+        return pillow_heif.HeifImageFile(path)
 
 
 def list_images(folder: Path, recursive: bool = False) -> list[Path]:
-    """A folder's image files in natural order (2 before 10), without hidden ones."""
-    found = folder.rglob("*") if recursive else folder.iterdir()
-    images = [
-        path
-        for path in found
-        if path.suffix.lower() in IMAGE_SUFFIXES and not any(part[0] == "." for part in path.relative_to(folder).parts)
-    ]
+    """A folder's pictures in natural order, without hidden ones. Those that cannot be read are counted in a warning."""
+    files = list_files(folder, recursive)
+    images = [path for path in files if path.suffix.lower() in _LISTED_SUFFIXES]
+    read = {path.with_suffix("") for path in images} if len(images) < len(files) else set()
+    # A camera's raw file beside its JPEG is the same picture.
+    others = [path for path in files if path.suffix.lower() not in _LISTED_SUFFIXES and path not in _counted]
+    if passed_over := [path for path in others if path.with_suffix("") not in read and _is_a_picture(path)]:
+        _counted.update(passed_over)
+        logging.getLogger("dhn_edge").warning(
+            "%d of the %d pictures in %s cannot be read, and are left out (the first is %s); save them as JPEG or PNG",
+            *(len(passed_over), len(passed_over) + len(images), folder, passed_over[0].relative_to(folder)),
+        )
     return sorted(images, key=natural_order)
 
 
-def natural_order(name: object) -> list[int | str]:
-    return [int(part) if index % 2 else part.casefold() for index, part in enumerate(re.split(r"(\d+)", str(name)))]
+def list_files(folder: Path, recursive: bool = True) -> list[Path]:
+    """Without hidden ones. Links to folders are followed, but no folder is entered twice."""
+    files, entered, waiting = [], set(), deque([folder])
+    while waiting:
+        if (real := (current := waiting.popleft()).resolve()) in entered:
+            continue
+        entered.add(real)
+        with os.scandir(current) as entries:
+            for entry in sorted(entries, key=lambda entry: (entry.is_symlink(), entry.name)):
+                if entry.name.startswith("."):
+                    continue
+                if not entry.is_dir():
+                    files.append(current / entry.name)
+                elif recursive and os.access(entry, os.R_OK):
+                    waiting.append(current / entry.name)
+    return files
+
+
+def natural_order(name: object) -> Any:
+    """The key by which 2 sorts before 10, whatever the case."""
+    return _natural_key()(str(name))
+
+
+@cache
+def _natural_key() -> Callable[[str], Any]:
+    import natsort  # only folders need it, and it takes a tenth of the start
+
+    return natsort.natsort_keygen(alg=natsort.ns.IGNORECASE)
+
+
+def _is_a_picture(path: Path) -> bool:
+    import mimetypes
+
+    if path.suffix.lower() in _UNREADABLE_SUFFIXES:
+        return True
+    if kind := mimetypes.guess_file_type(path)[0]:
+        return kind.startswith("image/")
+    if path.is_file():
+        with suppress(*_UNREADABLE), Image.open(path):
+            return True
+    return False
 
 
 def check_size(width: int, height: int) -> None:
@@ -76,11 +159,19 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"the picture is empty ({width}x{height}); check the slice or box that it was cut with")
 
 
+def orientation_of(image: Image.Image) -> int:
+    """EXIF's number for how the pixels are stored. A viewer shows a picture whose tags are damaged as it is: 1."""
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (*_UNREADABLE, TypeError, struct.error):
+        return 1
+
+
 def _pil_to_bgr(image: Image.Image) -> Bytes:
     check_size(*image.size)
     image.load()  # a TIFF is turned as it loads, and a PNG's orientation may follow its pixels
-    if image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
-        image = ImageOps.exif_transpose(image)
+    if (turn := _TO_UPRIGHT.get(orientation_of(image))) is not None:
+        image = image.transpose(turn)
     if image.mode.startswith("I"):  # 16-bit grey, which PIL's own conversion clips to white
         return _array_to_bgr(np.asarray(image).astype(np.uint16), "rgb")
     if image.mode == "F":

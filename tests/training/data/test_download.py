@@ -61,12 +61,12 @@ def test_the_command_fetches_once_and_replaces_nothing(server, tmp_path):
 
 @pytest.mark.parametrize("resumes", [True, False])
 def test_a_broken_download_is_finished_by_the_next_try(server, tmp_path, resumes):
-    server.cut, server.resumes = 200_000, resumes
+    server.cut, server.resumes = 3 << 16, resumes  # whole blocks
     with pytest.raises(DhnError, match="resume"):
         fetch(archive_on(server), tmp_path, None)
     server.cut = None
     fetch(archive_on(server), tmp_path, None)
-    assert server.starts == [0, 200_000 * resumes]
+    assert server.starts == [0, (3 << 16) * resumes]
     assert (tmp_path / "set/picture.ppm").read_bytes() == CONTENT
 
 

@@ -1,16 +1,15 @@
 """Fetching GTSRB and GTSDB from their makers' archive."""
 
-import hashlib
-import http.client
 import shutil
-import urllib.error
-import urllib.request
 import zipfile
 import zlib
 from dataclasses import dataclass
 from http import HTTPStatus
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
 
+import pooch
 from rich.progress import DownloadColumn, Progress, TransferSpeedColumn
 
 from dhn_edge.errors import InputError
@@ -57,23 +56,33 @@ def fetch(archive: Archive, folder: Path, mirror: str | None) -> None:
 
 
 def _download(address: str, file: Path) -> None:
-    have = file.stat().st_size if file.exists() else 0
+    """Pooch's `retrieve` discards what it has on a break, so its downloader is given a file that it appends to."""
     columns = (*Progress.get_default_columns(), DownloadColumn(), TransferSpeedColumn())
+    bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
     try:
-        request = urllib.request.Request(address, headers={"Range": f"bytes={have}-"} if have else {})
-        with urllib.request.urlopen(request, timeout=_TIMEOUT) as response:
-            have *= response.status == HTTPStatus.PARTIAL_CONTENT  # a server may send the whole file regardless
-            total = have + int(length) if (length := response.headers["Content-Length"]) else None
-            bar = Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-            with file.open("ab" if have else "wb") as output, bar:
-                task = bar.add_task(file.stem, total=total, completed=have)
-                while block := response.read(_BLOCK):
-                    bar.advance(task, output.write(block))
-                if total and output.tell() < total:
-                    raise ConnectionError("the connection closed early")
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        if isinstance(error, urllib.error.HTTPError) and error.code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        if address.startswith("file:"):
+            shutil.copyfile(Path.from_uri(address), file)
+            return
+        with file.open("ab") as output, bar:
+            task = bar.add_task(file.stem, total=None)
+
+            def begin(response: Any, **_: object) -> None:
+                if response.status_code == HTTPStatus.OK:  # a server may send the whole file regardless
+                    output.truncate(output.seek(0))
+                length = response.headers.get("Content-Length")
+                bar.update(task, completed=output.tell(), total=length and output.tell() + int(length))
+
+            shown = SimpleNamespace(write=lambda block: bar.advance(task, output.write(block)), flush=output.flush)
+            headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if (have := output.tell()) else {})
+            downloader = pooch.HTTPDownloader(
+                chunk_size=_BLOCK, timeout=_TIMEOUT, headers=headers, hooks={"response": begin}
+            )
+            downloader(address, shown, None)
+    except (OSError, ValueError) as error:
+        if getattr(getattr(error, "response", None), "status_code", None) == HTTPStatus.RANGE_NOT_SATISFIABLE:
             return  # all of it is here already
+        if file.exists() and not file.stat().st_size:
+            file.unlink()
         raise InputError(
             without_secrets(
                 f"cannot fetch {address} ({error}); repeat the command to resume, or put the file in {file.parent}"
@@ -82,13 +91,8 @@ def _download(address: str, file: Path) -> None:
 
 
 def _fault_of(file: Path, archive: Archive) -> str | None:
-    if archive.md5:
-        digest = hashlib.md5(usedforsecurity=False)
-        with file.open("rb") as content:
-            while block := content.read(_BLOCK):
-                digest.update(block)
-        if digest.hexdigest() != archive.md5:
-            return f"has the MD5 {digest.hexdigest()} and not {archive.md5}"
+    if archive.md5 and (md5 := pooch.file_hash(str(file), "md5")) != archive.md5:
+        return f"has the MD5 {md5} and not {archive.md5}"
     try:
         with zipfile.ZipFile(file) as zipped:
             if any(name.startswith("/") or ".." in Path(name).parts for name in zipped.namelist()):

@@ -1,7 +1,7 @@
 """Whole road scenes with labelled signs. A scene's pixels stay in its file until they are needed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,11 +20,25 @@ _THUMBNAIL, _ALIKE = (16, 9), 0.7
 
 
 @dataclass(frozen=True)
+class SceneDetails:
+    """What only a table says of a scene. `meanings` and `tracks` are empty, or hold a value for each box."""
+
+    country: str = ""
+    meanings: tuple[str | None, ...] = ()
+    tracks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Scene:
     path: Path
     size: tuple[int, int]
     boxes: tuple[Box, ...]
     labels: tuple[str, ...]
+    details: SceneDetails = SceneDetails()
+
+    @property
+    def meanings(self) -> tuple[str | None, ...]:
+        return self.details.meanings or (None,) * len(self.boxes)
 
     def read(self) -> Bytes:
         return read_image(self.path)
@@ -53,12 +67,14 @@ def signs_in(scenes: Sequence[Scene]) -> Iterator[SignPicture]:
         now = _Seen(
             position, original_of(scene.path), cv2.resize(picture, _THUMBNAIL, interpolation=cv2.INTER_AREA), ""
         )
-        for box, label in zip(scene.boxes, scene.labels, strict=True):
+        tracks = scene.details.tracks or ("",) * len(scene.boxes)
+        for box, label, meaning, track in zip(scene.boxes, scene.labels, scene.meanings, tracks, strict=True):
             before = latest.get(label)
             latest[label] = now._replace(
                 track=before.track if before and now.follows(before) else f"{label}/{position}"
             )
-            yield SignPicture.cut_from(picture, box, label, latest[label].track)
+            sign = SignPicture.cut_from(picture, box, label, track or latest[label].track)
+            yield replace(sign, country=scene.details.country, meaning=meaning)
 
 
 class _Seen(NamedTuple):

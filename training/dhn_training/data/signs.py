@@ -34,6 +34,7 @@ class SignPicture:
     track: str
     country: str = ""
     meaning: str | None = None  # in place of a label: a pattern for its Mapillary name, or "" if no name fits
+    own_numbers: bool = False  # whether a label that is a number is the data set's own, and no model's class id
     reviewed: bool = False  # whether it is from a review store, and so was chosen because a model doubted it
 
     @property

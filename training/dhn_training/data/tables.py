@@ -2,8 +2,10 @@
 
 import csv
 import math
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 from dhn_edge.errors import InputError
@@ -24,11 +26,50 @@ def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row that is not blank, with its place ("file, line 3") for error messages."""
     lines = read_text(path).splitlines()
     delimiter = max(";,\t", key="".join(lines[:20]).count)
-    rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    try:
+        rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]
+    except csv.Error as error:
+        raise InputError(f"{path} is no table ({error}); look for a quotation mark that is not closed") from None
     filled = {column for row in rows for column, cell in enumerate(row) if cell}
     for number, row in enumerate(rows, 1):
         if any(row) and not row[0].startswith("sep="):  # Excel's note of the delimiter
             yield f"{path}, line {number}", [cell for column, cell in enumerate(row) if column in filled]
+
+
+def read_records(
+    path: Path, required: Sequence[str], synonyms: Mapping[str, str] | None = None
+) -> tuple[list[str], list[tuple[str, dict[str, str]]]]:
+    """A table's columns, in lower case and without punctuation, and its rows by column, each with its place."""
+    rows, synonyms = read_rows(path), synonyms or {}
+    spelt = ([re.sub(r"[\W_]", "", name.lower()) for name in row] for _, row in rows)
+    headers = ([name if synonyms.get(name) in row else synonyms.get(name, name) for name in row] for row in spelt)
+    columns = next((names for names in headers if set(names) & set(required)), [])  # a title may stand above it
+    if missing := [name for name in required if name not in columns]:
+        raise InputError(f"{path} has no column {missing[0]!r}; name its columns in a header row")
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise InputError(f"{path} has two columns called {twice[0]!r}; keep one")
+    records = []
+    for place, row in rows:
+        if any(row[len(columns) :]):
+            raise InputError(f"{place} has more cells than the header; put quotation marks around a cell with a comma")
+        if [re.sub(r"[\W_]", "", cell.lower()) for cell in row[:1]] != columns[:1]:  # joined tables repeat the header
+            records.append((place, dict(zip_longest(columns, map(_unguarded, row[: len(columns)]), fillvalue=""))))
+    return columns, records
+
+
+def _unguarded(cell: str) -> str:
+    """Without the apostrophe by which `write_csv` keeps a spreadsheet from running it."""
+    return cell[1:] if cell[:2] in ("'=", "'+", "'-", "'@") else cell
+
+
+def stated_path(text: str) -> Path:
+    """A path as an annotation states it, perhaps on Windows."""
+    return Path(text.strip().replace("\\", "/"))
+
+
+def name_key(name: str) -> str:
+    """The same for file names that Windows and macOS take for one."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def numbers(cells: list[str], place: str) -> list[float]:
