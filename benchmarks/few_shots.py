@@ -12,7 +12,7 @@ import numpy as np
 
 from dhn_training.data.layouts import read_signs
 from dhn_training.evaluation.models import open_classifier
-from dhn_training.evaluation.outcomes import class_ids, outcomes_of
+from dhn_training.evaluation.truth import truth_of
 
 
 def main(gtsrb, work):
@@ -26,7 +26,7 @@ def main(gtsrb, work):
             subprocess.run(["dhn-train", "fit", gtsrb, *options], check=True)
             seconds, model = time.monotonic() - started, open_classifier(checkpoint)
             evidence = model.read_lazily(sign.tight for sign in test)
-            runs.append((100 * outcomes_of(evidence, class_ids(model.spec, test), model.spec).right.mean(), seconds))
+            runs.append((100 * truth_of(model.rule, test).outcomes(evidence).right.mean(), seconds))
         top1, seconds = np.transpose(runs)
         print(
             f"{shots} shots: {top1.mean():.2f} ± {top1.std(ddof=1):.2f}% top-1, {seconds.mean():.0f} s a run",

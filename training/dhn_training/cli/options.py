@@ -8,7 +8,10 @@ import typer
 from dhn_edge.model_format.model_file import BUNDLED
 
 Crops = Annotated[
-    Path, typer.Argument(metavar="DATA", help="Class folders, GTSRB, or scenes with GTSDB, YOLO or COCO boxes.")
+    Path,
+    typer.Argument(
+        metavar="DATA", help="Class folders, GTSRB, a .csv table, or scenes with GTSDB, YOLO, COCO or VOC boxes."
+    ),
 ]
 Model = Annotated[Path, typer.Argument(help="A .ckpt or .onnx file, or the word `bundled`.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same model on the same machine.")]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from dhn_edge.errors import InputError
-from dhn_edge.files import replacing
+from dhn_edge.files import superseding
 from dhn_edge.imaging.images import read_image
 from dhn_edge.model_format.spec import Regime
 from dhn_edge.operators.paper import Configuration
@@ -49,11 +49,12 @@ def reproduce(
         runs.reproduce(cells, runs.Budget(seeds, epochs, updates, vae_size, vae_width), paper_data, output)
 
     results = best_funded(read_results(output))
-    with replacing(output / "tables.md") as scratch:
+    with superseding(output / "tables.md") as scratch:
         scratch.write_text(f"# Our runs beside the paper's\n\n{tables_text(results, TABLES)}\n", encoding="utf-8")
     drawn = figures.operator_figure(example), figures.mask_figure(), figures.few_shot_figure(results)
     for number, figure in enumerate(drawn, 2):
-        figure.savefig(output / f"figure{number}.png", dpi=80)
+        with superseding(output / f"figure{number}.png") as scratch:
+            figure.savefig(scratch, dpi=80)
     print(tables_text(results, tuple(table or TABLES)))
 
 

@@ -46,6 +46,15 @@ class SignPicture:
         x1, y1, x2, y2 = self.box
         return self.pixels[y1:y2][:, x1:x2]
 
+    @property
+    def side(self) -> int:
+        """The longer one of the tight box."""
+        return max(self.box[2] - self.box[0], self.box[3] - self.box[1])
+
+    @property
+    def has_margin(self) -> bool:
+        return self.box != (0, 0, *self.pixels.shape[1::-1])
+
     @staticmethod
     def kept(picture: Bytes, box: Box, label: str, track: str) -> SignPicture:
         """No larger than training needs, and on disk if the memory for pictures is full."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from scipy import optimize, special, stats
@@ -11,9 +11,15 @@ from scipy import optimize, special, stats
 from dhn_edge.arrays import Integers
 from dhn_edge.classification.cascade import Cascade
 from dhn_edge.errors import InputError
-from dhn_edge.model_format.spec import Calibration, ErrorBound
-from dhn_training.data.signs import SignPicture
-from dhn_training.evaluation.outcomes import UNKNOWN, Outcomes, class_ids, outcomes_of
+from dhn_edge.model_format.spec import Calibration, ClassifierSpec, ErrorBound
+from dhn_training.data.signs import SignPicture, labels_of
+from dhn_training.evaluation.leaks import not_learnt
+from dhn_training.evaluation.models import cascade_of, with_calibration
+from dhn_training.evaluation.outcomes import Outcomes
+from dhn_training.evaluation.streaming import fuse_along_tracks, read_as_a_stream
+from dhn_training.evaluation.truth import truth_of
+from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.progress import console
 from dhn_training.synthesis.augmentation import random_view
 
 CONFIDENCE_LEVEL = 0.95
@@ -26,7 +32,14 @@ _FEWEST_TRACKS_FOR_A_TEMPERATURE = 30
 
 def calibrate(model: Cascade, signs: Sequence[SignPicture], max_error: float | None) -> Calibration:
     """`signs` are real and unseen. Without `max_error`, the default threshold stays and its bound is recorded."""
-    truth, tracks = class_ids(model.spec, signs), np.unique([sign.track for sign in signs], return_inverse=True)[1]
+    if any(sign.reviewed for sign in signs):
+        if max_error is None:
+            return replace(model.spec.calibration, bound=None)
+        raise InputError(
+            "these signs are from a review store, which holds mostly flagged ones, so a bound on them says nothing "
+            "about the road; label every sign of some drives, and calibrate on those"
+        )
+    tracks = np.unique([sign.track for sign in signs], return_inverse=True)[1]
     count = int(tracks.max()) + 1
     if max_error is not None and count < tracks_needed(max_error):
         raise InputError(
@@ -36,10 +49,28 @@ def calibrate(model: Cascade, signs: Sequence[SignPicture], max_error: float | N
     calibration = model.spec.calibration
     if count >= _FEWEST_TRACKS_FOR_A_TEMPERATURE:
         calibration = Calibration(fit_temperature(model, signs))
-    evidence = model.read_lazily(sign.tight for sign in signs)
-    outcomes = outcomes_of(evidence, truth, replace(model.spec, calibration=calibration))
-    bound = _bound_at(LOOSEST, outcomes, tracks) if max_error is None else loosest_bound(outcomes, tracks, max_error)
+    paths = _on_each_path(with_calibration(model, Calibration(calibration.temperature, LOOSEST)), signs)
+    bound = _bound_at(LOOSEST, paths, tracks) if max_error is None else loosest_bound(paths, tracks, max_error)
     return Calibration(calibration.temperature, bound.threshold, bound)
+
+
+def calibrated(checkpoint: Checkpoint, held_out: Sequence[SignPicture]) -> Checkpoint:
+    """A classifier that has just been trained, with the calibration that its held-out signs give, if there are any."""
+    assert isinstance(checkpoint.spec, ClassifierSpec)
+    held_out = not_learnt(checkpoint.spec, held_out)  # the model that it started from may have seen some
+    if not labels_of(held_out):
+        return checkpoint
+    calibration = calibrate(cascade_of(checkpoint.as_saved()), held_out, max_error=None)
+    if calibration.bound:
+        console.print(describe_bound(calibration.bound))
+    return replace(checkpoint, spec=replace(checkpoint.spec, calibration=calibration))
+
+
+def _on_each_path(model: Cascade, signs: Sequence[SignPicture]) -> list[Outcomes]:
+    """A still picture gets more views than a stream's frame, and a stream joins its frames. The bound covers all."""
+    truth, streamed = truth_of(model.rule, signs), read_as_a_stream(model, signs)
+    readings = model.read_lazily(sign.tight for sign in signs), streamed, fuse_along_tracks(streamed, signs)
+    return [truth.outcomes(evidence) for evidence in readings]
 
 
 def describe_bound(bound: ErrorBound) -> str:
@@ -60,12 +91,12 @@ def tracks_needed(max_error: float) -> int:
     return math.ceil(math.log(1 - CONFIDENCE_LEVEL) / math.log1p(-max_error))
 
 
-def loosest_bound(outcomes: Outcomes, tracks: Integers, max_error: float) -> ErrorBound:
+def loosest_bound(paths: Sequence[Outcomes], tracks: Integers, max_error: float) -> ErrorBound:
     """Loosen until the first threshold that fails. Stopping there keeps the confidence level without any correction.
 
     Thresholds that accept too few tracks to pass are skipped, which looks at no label.
     """
-    bounds = [_bound_at(threshold, outcomes, tracks) for threshold in _THRESHOLDS]
+    bounds = [_bound_at(threshold, paths, tracks) for threshold in _THRESHOLDS]
     testable = [bound for bound in bounds if bound.accepted_tracks >= tracks_needed(max_error)]
     passed = None
     for bound in testable:
@@ -83,20 +114,26 @@ def loosest_bound(outcomes: Outcomes, tracks: Integers, max_error: float) -> Err
     return passed
 
 
-def _bound_at(threshold: float, outcomes: Outcomes, tracks: Integers) -> ErrorBound:
+def _bound_at(threshold: float, paths: Sequence[Outcomes], tracks: Integers) -> ErrorBound:
+    """That of the worst path."""
+    return max((_bound_of(outcomes, threshold, tracks) for outcomes in paths), key=lambda bound: bound.max_error)
+
+
+def _bound_of(outcomes: Outcomes, threshold: float, tracks: Integers) -> ErrorBound:
     accepted = outcomes.accepted(threshold)
-    total, wrong = len(np.unique(tracks[accepted])), len(np.unique(tracks[accepted & ~outcomes.right]))
+    total, wrong = len(np.unique(tracks[accepted])), len(np.unique(tracks[accepted & outcomes.wrong]))
     return ErrorBound(threshold, total, wrong, upper_bound(wrong, total), float(1 - accepted.mean()))
 
 
 def fit_temperature(model: Cascade, signs: Sequence[SignPicture]) -> float:
     """Clean crops hold too few errors to fit to, so each is also seen once as a worse camera would see it."""
-    rng, truth = np.random.default_rng(0), class_ids(model.spec, signs)
-    known = [sign for sign, class_id in zip(signs, truth, strict=True) if class_id != UNKNOWN]
+    rng, fits = np.random.default_rng(0), truth_of(model.rule, signs).fits
+    known = list(compress(signs, fits.any(axis=1)))
     logits = model.read_lazily(chain((sign.tight for sign in known), (random_view(sign, rng) for sign in known))).logits
-    rows, columns = np.arange(len(logits)), np.tile(truth[truth != UNKNOWN], 2)
+    fits = np.tile(fits[fits.any(axis=1)], (2, 1))
 
     def surprise(temperature: float) -> float:
-        return -special.log_softmax(logits.astype(float) / temperature, axis=1)[rows, columns].mean()
+        logs = special.log_softmax(logits.astype(float) / temperature, axis=1)[:, : fits.shape[1]]
+        return -special.logsumexp(np.where(fits, logs, -np.inf), axis=1).mean()
 
     return round(float(optimize.minimize_scalar(surprise, bounds=_TEMPERATURES).x), 3)

@@ -59,7 +59,7 @@ def record(signs: Sequence[SignPicture] = (), scenes: Sequence[Scene] = (), earl
     blocks, words = _parse(earlier)
     ordered = _track_by_track(signs)
     # Copies of a data set are cut either way.
-    with_margins = [sign for sign in ordered if _has_margin(sign)]
+    with_margins = [sign for sign in ordered if sign.has_margin]
     shuffled = [scenes[index] for index in np.random.default_rng(0).permutation(len(scenes))[:_MOST_FINGERPRINTS]]
     blocks += [
         _Block("crop", len(ordered), fingerprints((s.tight for s in ordered[:_MOST_FINGERPRINTS]), "crop")),
@@ -119,7 +119,7 @@ def _learnt_tracks(spec: Spec, signs: Sequence[SignPicture]) -> dict[str, float]
 def _crop_coverage(spec: Spec, signs: Sequence[SignPicture]) -> Floats:
     blocks, words = _parse(spec)
     coverage = _coverage((sign.tight for sign in signs), len(signs), "crop", blocks)
-    again = [index for index, sign in enumerate(signs) if coverage[index] < 1 and _has_margin(sign)]
+    again = [index for index, sign in enumerate(signs) if coverage[index] < 1 and sign.has_margin]
     with_margins = _coverage((signs[index].picture for index in again), len(again), "crop", blocks)
     coverage[again] = np.maximum(coverage[again], with_margins)
     if sums := {word for word in words if ":" not in word}:
@@ -153,10 +153,6 @@ def _report(total: int, unseen: int, missed: float, things: str) -> None:
         )
     if unseen < total:
         console.print(f"The model was trained on {total - unseen} of these {things}, so only the other {unseen} count")
-
-
-def _has_margin(sign: SignPicture) -> bool:
-    return sign.box != (0, 0, *sign.pixels.shape[1::-1])
 
 
 def _track_by_track(signs: Sequence[SignPicture]) -> list[SignPicture]:

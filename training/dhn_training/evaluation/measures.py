@@ -1,20 +1,17 @@
-"""Measuring a classifier on labelled crops, and a whole pipeline on labelled scenes."""
+"""Measuring a classifier on labelled crops."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Integers
-from dhn_edge.classification.cascade import Cascade, Evidence
-from dhn_edge.errors import InputError
-from dhn_edge.imaging.boxes import iou
+from dhn_edge.arrays import Bytes
+from dhn_edge.classification.cascade import Cascade
 from dhn_edge.model_format.spec import OTHER_SIGN
-from dhn_edge.pipeline import Pipeline
-from dhn_edge.tracking.track import FusedEvidence
-from dhn_training.data.scenes import Scene
 from dhn_training.data.signs import SignPicture
-from dhn_training.evaluation.outcomes import UNKNOWN, Outcomes, class_ids, ids_of, outcomes_of
+from dhn_training.evaluation.groups import by_group
+from dhn_training.evaluation.outcomes import Figures, Outcomes
+from dhn_training.evaluation.streaming import fuse_along_tracks, read_as_a_stream
+from dhn_training.evaluation.truth import Labelled, Truth, expectations, truth_of
 from dhn_training.progress import progress
 from dhn_training.synthesis import corruptions
 from dhn_training.synthesis.drawing.drawn_set import Renderer
@@ -31,61 +28,31 @@ _CORRUPTIONS: dict[str, corruptions.Corruption] = {
     "motion blur": corruptions.motion_blur,
 }
 _DRAWINGS_PER_FAMILY = 300
-_SECONDS_BETWEEN_FRAMES = 1 / 15
 
 
-def evaluate_crops(model: Cascade, signs: Sequence[SignPicture]) -> dict[str, Outcomes]:
-    """Outcomes under each condition, by name."""
-    truth, rng = class_ids(model.spec, signs), np.random.default_rng(0)
+def evaluate_crops(model: Cascade, signs: Sequence[SignPicture], quick: bool = False) -> dict[str, Outcomes]:
+    """Outcomes under each condition, by name. If `quick`, only the first."""
+    truth, rng = truth_of(model.rule, signs), np.random.default_rng(0)
 
-    def measure(pictures: Iterable[Bytes], truth: Integers = truth) -> Outcomes:
-        return outcomes_of(model.read_lazily(pictures), truth, model.spec)
+    def measure(pictures: Iterable[Bytes], truth: Truth = truth) -> Outcomes:
+        return truth.outcomes(model.read_lazily(pictures))
 
-    tight = model.read_lazily(sign.tight for sign in signs)
-    conditions = {TIGHT: outcomes_of(tight, truth, model.spec)}
-    if any(sign.tight.shape != sign.picture.shape for sign in signs):
+    conditions = {TIGHT: measure(sign.tight for sign in signs)}
+    if quick:
+        return conditions
+    if any(sign.has_margin for sign in signs):
         conditions["with margins"] = measure(sign.picture for sign in signs)
     if len({sign.track for sign in signs}) < len(signs):
-        conditions[TRACKS] = outcomes_of(_fuse_along_tracks(tight, signs), truth, model.spec)
+        conditions[TRACKS] = truth.outcomes(fuse_along_tracks(read_as_a_stream(model, signs), signs))
     for name, corruption in progress(_CORRUPTIONS.items(), "Corrupting"):
         conditions[name] = measure(corruption(sign.tight, rng, CORRUPTION_STRENGTH) for sign in signs)
+    unknown = Truth(model.rule, expectations(model.rule, [Labelled(OTHER_SIGN)] * _DRAWINGS_PER_FAMILY))
     for name, drawing in HELD_OUT.items() if OTHER_SIGN in model.spec.rejects else ():
         drawn = [Renderer().picture_of(drawing, OTHER_SIGN, rng).tight for _ in range(_DRAWINGS_PER_FAMILY)]
-        conditions[f"unseen drawn family: {name}"] = measure(drawn, np.full(len(drawn), UNKNOWN))
+        conditions[f"unseen drawn family: {name}"] = measure(drawn, unknown)
     return conditions
 
 
-def evaluate_scenes(pipeline: Pipeline, scenes: Sequence[Scene]) -> dict[str, float]:
-    """A sign counts as found if a box overlaps its own by half. Any other accepted box is false."""
-    if not scenes:
-        raise InputError("there are too few scenes to hold any out; leave out --held-out")
-    labelled = found = read = false = flags = 0
-    labels = list({label for scene in scenes for label in scene.labels})
-    ids = dict(zip(labels, ids_of(pipeline.classifier.rule.spec, labels), strict=True)) if labels else {}
-    for scene in progress(scenes, "Detecting"):
-        signs = pipeline.detect(scene.path)
-        accepted = np.array([not sign.prediction.needs_review for sign in signs], bool)
-        same_place = iou(np.reshape(scene.boxes, (-1, 4)), np.reshape([sign.box for sign in signs], (-1, 4))) >= 0.5
-        same_class = np.equal.outer(
-            [ids[label] for label in scene.labels], [sign.prediction.class_id for sign in signs]
-        )
-        hits = int((same_place & same_class & accepted).any(axis=1).sum())
-        labelled, found, read = labelled + len(scene.boxes), found + int(same_place.any(axis=1).sum()), read + hits
-        false, flags = false + int(accepted.sum()) - hits, flags + int((~accepted).sum())
-    return {
-        "scenes": len(scenes),
-        "signs": labelled,
-        "found": found / max(labelled, 1),
-        "found_right_accepted": read / max(labelled, 1),
-        "false_accepted_per_scene": false / len(scenes),
-        "flags_per_scene": flags / len(scenes),
-    }
-
-
-def _fuse_along_tracks(evidence: Evidence, signs: Sequence[SignPicture]) -> Evidence:
-    tracks: dict[str, FusedEvidence] = defaultdict(FusedEvidence)
-    fused = []
-    for logits, sign in zip(evidence.logits, signs, strict=True):
-        tracks[sign.track].add(logits, max(sign.tight.shape[:2]), _SECONDS_BETWEEN_FRAMES)
-        fused.append(tracks[sign.track].logits)
-    return Evidence(np.array(fused), evidence.qualities)
+def crop_groups(model: Cascade, signs: Sequence[SignPicture], tight: Outcomes) -> dict[str, Figures]:
+    expected, countries = truth_of(model.rule, signs).expected, [sign.country for sign in signs]
+    return by_group(lambda chosen: tight.only(chosen).figures(), expected, countries, [sign.side for sign in signs])

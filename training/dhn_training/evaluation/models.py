@@ -14,20 +14,26 @@ from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.nn.inference import array_runner
 
 
-def open_classifier(path: Path) -> Cascade:
+def open_classifier(path: Path, country: str | None = None) -> Cascade:
     if not _is_checkpoint(path):
-        return Classifier(path).cascade
+        return Classifier(path, country=country).cascade
     checkpoint = Checkpoint.load(path)
     if not isinstance(checkpoint.spec, ClassifierSpec):
         raise ModelError(
             f"{path} is a finder; export it, and measure it with `dhn-train evaluate bundled SCENES --finder`"
         )
-    return cascade_of(checkpoint)
+    return cascade_of(checkpoint, country)
 
 
-def cascade_of(checkpoint: Checkpoint) -> Cascade:
+def cascade_of(checkpoint: Checkpoint, country: str | None = None) -> Cascade:
     first = _stage_of(checkpoint)
-    return Cascade(DecisionRule(first.spec), first, _stage_of(checkpoint.expert) if checkpoint.expert else None)
+    expert = _stage_of(checkpoint.expert) if checkpoint.expert else None
+    return Cascade(DecisionRule(first.spec, country=country), first, expert)
+
+
+def with_calibration(model: Cascade, calibration: Calibration) -> Cascade:
+    rule = DecisionRule(replace(model.spec, calibration=calibration), country=model.rule.country)
+    return Cascade(rule, model.first, model.expert)
 
 
 def _stage_of(checkpoint: Checkpoint) -> Stage:
@@ -52,4 +58,4 @@ def save_calibration(path: Path, calibration: Calibration, output: Path) -> None
 
 
 def _is_checkpoint(path: Path) -> bool:
-    return path.suffix not in (".onnx", ".engine")
+    return path.suffix.lower() not in (".onnx", ".engine")

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from dhn_edge.arrays import Integers
 from dhn_edge.model_format.spec import ClassifierSpec
-from dhn_training.evaluation.outcomes import class_ids
+from dhn_training.evaluation.truth import class_ids
 from dhn_training.nn.inference import Tensors, run_network
 from dhn_training.nn.paper_networks import LATENT, VariationalNetwork
 from dhn_training.paper.maps import Maps

@@ -11,7 +11,8 @@ from dhn_edge.operators import OperatorSettings
 from dhn_edge.operators.paper import Configuration
 from dhn_training.data.labels import CLUSTER_OF, CLUSTERS
 from dhn_training.data.signs import SignPicture, labels_of, split_by_track, take_shots
-from dhn_training.evaluation.leaks import checksums, digest
+from dhn_training.evaluation.calibration import calibrated
+from dhn_training.evaluation.leaks import digest, record
 from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.nn.paper_networks import CNN_SIZE, VAE_REDUCTION, VAE_SIZE
 from dhn_training.paper.maps import Maps
@@ -59,7 +60,12 @@ class PaperData:
 
 
 def train_system(
-    system: System, data: PaperData, output: Path, run: RunOptions, few_shot_steps: int = FEW_SHOT_STEPS_PER_EPOCH
+    system: System,
+    data: PaperData,
+    output: Path,
+    run: RunOptions,
+    few_shot_steps: int = FEW_SHOT_STEPS_PER_EPOCH,
+    calibrate: bool = False,
 ) -> Checkpoint | None:
     """Returns the checkpoint in the process that wrote it: with several devices, only the first does."""
     if system.clustered and (strange := set(data.labels) - set(CLUSTER_OF)):
@@ -82,6 +88,9 @@ def train_system(
     ):
         return None
     ranges = ranges_on_task(network, Supervised(spec, train, validation, inputs_of(spec)), run.seed)
-    checkpoint = Checkpoint(replace(spec, learnt=checksums(train.signs)), network, ranges)
+    learnt = record(train.signs, earlier=Checkpoint.load(run.start_from).spec if run.start_from else None)
+    checkpoint = Checkpoint(replace(spec, learnt=learnt), network, ranges)
+    if calibrate:
+        checkpoint = calibrated(checkpoint, data.parts["validation"])
     save_result(checkpoint, output)
     return checkpoint

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from dhn_edge.catalogue import CATALOGUE
 from dhn_edge.catalogue.names import Spellings
 from dhn_edge.errors import InputError
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
 from dhn_edge.review.store import FILE_NAME
-from dhn_training.data.labels import CATALOGUE_LABELS
 from dhn_training.data.layouts import class_folders, coco, gtsdb, gtsrb, listing, voc, yolo, yolo_settings
 from dhn_training.data.layouts.annotations import Annotated, scene_of
 from dhn_training.data.scenes import Scene, signs_in
@@ -85,4 +85,4 @@ def _checked(annotations: list[Annotated]) -> list[Scene]:
 
 
 def _spellings() -> Spellings:
-    return Spellings((*CATALOGUE_LABELS, OTHER_SIGN, NOT_A_SIGN))
+    return Spellings((*CATALOGUE, OTHER_SIGN, NOT_A_SIGN))
