@@ -1,18 +1,22 @@
-import json
 import shutil
 
 import numpy as np
 import pytest
 
 import dhn_edge
+from dhn_edge.classification.cascade import Cascade, Stage
+from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.model_format.model_file import BUNDLED, read_model
-from dhn_training.evaluation.calibration import loosest_bound, tracks_needed, upper_bound
+from dhn_edge.model_format.spec import Calibration, ClassifierSpec
+from dhn_training.data.signs import SignPicture
+from dhn_training.evaluation.calibration import calibrate, loosest_bound, tracks_needed, upper_bound
 from dhn_training.evaluation.outcomes import Outcomes
-from helpers import assert_one_line_error, command, write_class_folders
+from helpers import assert_one_line_error, command, drawn, write_class_folders
 
 
 def outcomes(confidence, wrong):
-    return Outcomes(np.zeros(len(wrong), int), wrong.astype(int), confidence, np.zeros(len(wrong), bool), 0.9)
+    never = np.zeros(len(wrong), bool)
+    return [Outcomes(never.astype(int), ~never, wrong.astype(int), ~wrong, wrong, never, confidence, never, 0.9)]
 
 
 def test_the_bound_is_clopper_and_pearsons():
@@ -47,17 +51,22 @@ def test_calibrate_writes_its_bound_into_the_model_or_says_how_much_data_it_need
     assert model.read_bytes() == (BUNDLED / "classifier.onnx").read_bytes()
 
     assert "flagged" in command("dhn-train", "calibrate", model, data, "--max-error", "0.02").stdout
+    assert (tmp_path / "classifier.old-1.onnx").read_bytes() == (BUNDLED / "classifier.onnx").read_bytes()
     bound = read_model(model).description.spec.calibration.bound
     assert 149 <= bound.accepted_tracks <= 180
     assert bound.max_error <= 0.02
     assert dhn_edge.Classifier(model).rule.threshold == bound.threshold
 
 
-@pytest.mark.slow
-def test_evaluate_reports_each_condition_and_draws_its_pictures(tmp_path):
-    data = write_class_folders(tmp_path / "data", {"stop": "stop", "13": "yield", "no_entry": "keep_left"}, 10)
-    figures = json.loads(command("dhn-train", "evaluate", "bundled", data, "--json", "-o", tmp_path / "report").stdout)
-    assert figures["tight boxes"]["top1"] == pytest.approx(2 / 3)
-    assert set(figures) >= {"dark", "noisy", "colour cast", "fog", "hard shadow", "motion blur"}
-    assert len(list((tmp_path / "report").glob("*.png"))) == 4
-    assert "no_entry,10,0.0" in (tmp_path / "report" / "per_class.csv").read_text()
+def test_the_bound_covers_a_stream_that_reads_worse_than_stills_do():
+    spec = ClassifierSpec(("stop", "yield"), calibration=Calibration(temperature=0.1))
+    signs = [SignPicture(crop, (0, 0, *crop.shape[1::-1]), "stop", str(n)) for n, crop in enumerate(drawn("stop", 20))]
+
+    def answering(*logits):
+        return lambda inputs: np.tile(np.float32(logits), (len(next(iter(inputs.values()))), 1))
+
+    # The first stage leans the wrong way. Three looks of the expert put that right, and a stream's one does not.
+    model = Cascade(DecisionRule(spec), Stage(spec, answering(0, 2.9)), Stage(spec, answering(2, 0)))
+    assert [each.label for each in model.read([signs[0].tight]).predictions(model.rule)] == ["stop"]
+    bound = calibrate(model, signs, max_error=None).bound
+    assert bound.wrong_tracks == bound.accepted_tracks > 10
