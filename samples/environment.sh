@@ -1,6 +1,6 @@
 # Sourced by samples/run.sh and tests/run.sh: makes .venv in the checkout, with the Python of .python-version, and
 # activates it. Set PYTHON to name an interpreter that is not on the PATH.
-cd "$(dirname "${BASH_SOURCE[0]}")/.."
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export ORT_DISABLE_TELEMETRY=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 wanted=$(<.python-version)
 

@@ -29,6 +29,7 @@ _PREFERENCE: dict[str, tuple[Precision, ...]] = {
     "cuda": ("fp32", "fp16", "int8"),
     "cpu": ("int8", "fp32", "fp16"),
 }
+_MOST_THREADS = 1024
 _log = logging.getLogger("dhn_edge")
 
 
@@ -38,8 +39,8 @@ class Network[SpecType: (ClassifierSpec, FinderSpec)]:
     def __init__(self, kind: type[SpecType], path: ModelPath, backend: Backend, threads: int, part: bytes = b""):
         if not isinstance(backend, str) or backend not in get_args(Backend):
             raise InputError(f"there is no back end {backend!r}; choose from {', '.join(get_args(Backend))}")
-        if not isinstance(threads, int) or threads < 1:
-            raise InputError(f"threads is {threads!r}; pass a whole number from 1")
+        if not isinstance(threads, int) or not 1 <= threads <= _MOST_THREADS:
+            raise InputError(f"threads is {threads!r}; pass a whole number from 1 to {_MOST_THREADS}")
         if not (path is None or (isinstance(path, str | os.PathLike) and isinstance(os.fspath(path), str))):
             raise InputError(
                 f"the {kind.kind} is given as {type(path).__name__}; pass the path of a file that dhn-export wrote, "
