@@ -29,10 +29,10 @@ class BuildPlan:
 
     @staticmethod
     def of(model: OnnxModel, precision: Precision) -> BuildPlan:
-        graph = in_precision(model, precision, symmetric=True).SerializeToString()
-        shapes = {name: _shape_range(model, probe.shape) for name, probe in model.description.probe_inputs.items()}
         trt = import_tensorrt()
         gpu = require_gpu("tensorrt") if trt.__name__ == "tensorrt" else gpu_name() or "any RTX GPU"
+        graph = in_precision(model, precision, symmetric=True).SerializeToString()
+        shapes = {name: _shape_range(model, probe.shape) for name, probe in model.description.probe_inputs.items()}
         return BuildPlan(graph, shapes, tensorrt_release(trt), gpu)
 
     def described(self, model: OnnxModel, precision: Precision, path: Path) -> EngineModel:
