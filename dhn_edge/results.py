@@ -1,6 +1,7 @@
 """What the library hands back."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from dhn_edge.arrays import Bytes
@@ -8,6 +9,7 @@ from dhn_edge.catalogue.meaning import Meaning, Unit
 from dhn_edge.imaging.boxes import Box
 
 Health = Literal["ok", "lost", "frozen", "covered"]
+LimitState = Literal["unknown", "known", "ended", "uncertain"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class PassedSign:
 class SpeedLimit:
     """The limit in force, as far as the signs that were passed tell. Show `value` only while `state` is "known"."""
 
-    state: Literal["unknown", "known", "ended", "uncertain"] = "unknown"
+    state: LimitState = "unknown"
     value: float | None = None  # None unless it is known
     unit: Unit | None = None  # None also where neither the sign's design nor the pipeline's `country` tells
     track_id: int | None = None  # the sign that led to this state, if one did
@@ -95,3 +97,6 @@ class FrameResult:
     image: Bytes | None = field(repr=False, compare=False)  # None if there was no frame: lost, or ending
     speed_limit: SpeedLimit = SpeedLimit()
     passed: tuple[PassedSign, ...] = ()  # the reported signs whose tracks ended with this frame
+    speed_limit_changed: bool = False  # its state, value or unit, since the source's last result
+    cause: str | None = None  # why the source is lost, while it is
+    path: Path | None = None  # the file, where it is a photograph by itself and no frame of a drive

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import dhn_edge
 from dhn_edge.imaging.boxes import iou
-from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
+from dhn_training.synthesis.drawing.other_signs import HELD_OUT
 from helpers import accepted_labels, events_of, road
 
 
@@ -53,7 +53,7 @@ def test_a_far_reading_is_corrected_up_close(pipeline):
 
 
 def test_an_accepted_label_is_withdrawn_if_the_sign_is_unknown_up_close(pipeline):
-    far, near = road("speed_limit_30", ahead=18), road(NEAR_MISSES["ring with an arrow"][1], ahead=18)
+    far, near = road("speed_limit_30", ahead=18), road(HELD_OUT["ring with a logo"], ahead=18)
     first, second = events_of(pipeline.run([(far if index < 6 else near).frame(index / 30)[0] for index in range(30)]))
     assert not first.prediction.needs_review
     assert second.correction
@@ -73,7 +73,7 @@ def test_a_sign_hidden_for_a_second_is_not_reported_twice(pipeline, frame):
 
 
 def test_an_unknown_sign_is_flagged_once_when_its_track_ends(pipeline):
-    frames = road(NEAR_MISSES["ring with an arrow"][1], ahead=16).frames(0.5)
+    frames = road(HELD_OUT["ring with a logo"], ahead=16).frames(0.5)
     assert events_of(pipeline.process(frame, index / 30) for index, frame in enumerate(frames)) == []
     [event] = pipeline.flush()
     assert "unknown_sign" in event.prediction.reasons

@@ -3,28 +3,32 @@
 import os
 import re
 import signal
-import sys
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import chain, islice
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dhn_edge.cli.options import BackendOption, FinderOption, MinConfidenceOption, ModelOption, ThreadsOption
-from dhn_edge.cli.shell import drop_standard_output, note, progress_bar
+from dhn_edge.cli.options import (
+    BackendOption,
+    CountryOption,
+    FinderOption,
+    MinConfidenceOption,
+    ModelOption,
+    ThreadsOption,
+)
+from dhn_edge.cli.reporting import Report
 from dhn_edge.errors import InputError
 from dhn_edge.files import check_writable, refuse_to_overwrite
-from dhn_edge.pipeline import Pipeline
-from dhn_edge.results import FrameResult
+from dhn_edge.pipeline import Pipeline, named_sources
 from dhn_edge.review.recorder import ReviewOptions
 from dhn_edge.sinks import Sink
-from dhn_edge.sinks.lines import JsonLines, ReadableLines
-from dhn_edge.sinks.summary import Summary
+from dhn_edge.sinks.status import Status
 from dhn_edge.sinks.window import Window
-from dhn_edge.sources import Source, frame_count, source_name
+from dhn_edge.sources import Source, source_name
+from dhn_edge.sources.bags import find_bag
 from dhn_edge.sources.camera import Camera
 
 
@@ -32,19 +36,27 @@ def run(
     sources: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[SOURCE]...", help="A video, a folder, an RTSP or HTTP address, or a GStreamer pipeline."
+            metavar="[SOURCE]...",
+            help="A video, a folder, a ROS bag, an RTSP or HTTP address, a GStreamer pipeline, or - for a pipe.",
         ),
     ] = None,
     camera: Annotated[list[int] | None, typer.Option(help="A camera's number. Repeat it for several.")] = None,
     camera_size: Annotated[str | None, typer.Option(metavar="WxH", help="Such as 1280x720.")] = None,
     camera_fps: Annotated[float | None, typer.Option(min=1, help="Frames a second.")] = None,
     camera_format: Annotated[str | None, typer.Option(help="Such as MJPG or YUYV.")] = None,
+    rotate: Annotated[
+        int, typer.Option(metavar="90|180|270", show_default=False, help="Turn each frame clockwise by this much.")
+    ] = 0,
+    mirror: Annotated[bool, typer.Option("--mirror", help="Swap left and right, after any turn.")] = False,
+    country: CountryOption = None,
     model: ModelOption = None,
     finder: FinderOption = None,
     backend: BackendOption = "auto",
     threads: ThreadsOption = 1,
     min_confidence: MinConfidenceOption = None,
-    jsonl: Annotated[Path | None, typer.Option(metavar="FILE|-", help="Write the events as JSON Lines.")] = None,
+    jsonl: Annotated[
+        Path | None, typer.Option(metavar="FILE|-", help="Add the events to a file, as JSON Lines.")
+    ] = None,
     show: Annotated[bool, typer.Option("--show", help="Show the frames in a window. Q ends the run.")] = False,
     save: Annotated[
         Path | None, typer.Option(metavar="OUT.mp4", help="Save the frames with their signs marked.")
@@ -57,84 +69,67 @@ def run(
     review_frames: Annotated[
         bool, typer.Option("--review-frames", help="Keep whole frames too. They show faces and number plates.")
     ] = False,
+    metrics_port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="Serve Prometheus metrics on this port.")
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(metavar="ADDRESS", help="The address to serve them on.")] = "127.0.0.1",
 ) -> None:
-    """Report each sign that a camera or a video shows, once."""
+    """Report each sign that a camera or a video shows, once, and the speed limit in force."""
     cameras = [Camera(number, _size(camera_size), camera_fps, camera_format) for number in camera or []]
-    named = _by_name([*cameras, *(sources or [])])
+    named = named_sources(_by_name([*cameras, *(sources or [])]))
     if save and len(named) > 1:
-        raise InputError("--save records one source; run each source by itself, or leave --save out")
-    inputs = [Path(path) for path in (*(sources or []), model, finder) if path]
-    for output, other in ((jsonl, save), (save, None)):
-        if output:
-            refuse_to_overwrite(output, [*inputs, other] if other else inputs)
-
-    if jsonl and str(jsonl) != "-" and not jsonl.exists():
-        check_writable(jsonl)
+        raise InputError(f"--save records one source; run one of {', '.join(named)} by itself, or leave --save out")
+    _check_outputs([path for path in (jsonl, save) if path and str(path) != "-"], [*(sources or []), model, finder])
 
     with ExitStack() as cleanup:
         stop = cleanup.enter_context(_stop_on_signals())
         sinks: list[Sink] = [cleanup.enter_context(closing(Window(stop)))] if show else []
         if save:
-            from dhn_edge.sinks.video_file import VideoFile  # PyAV is slow to import
+            from dhn_edge.sinks.video_file import Recording  # PyAV is slow to import
 
-            sinks.append(cleanup.enter_context(closing(VideoFile(save))))
-        review = ReviewOptions(review_quota, review_share, review_frames)
+            sinks.append(cleanup.enter_context(closing(Recording(save))))
         # Each source decodes on a core of its own, and a network thread that has to wait for one is worse than none.
         threads = max(1, min(threads, (os.cpu_count() or 1) - len(named)))
         pipeline = Pipeline(
-            model, finder, backend, threads, review_dir, min_confidence=min_confidence, review_options=review
+            model,
+            finder,
+            backend,
+            threads,
+            review_dir,
+            min_confidence=min_confidence,
+            review_options=ReviewOptions(review_quota, review_share, review_frames),
+            country=country,
+            rotate=rotate,
+            mirror=mirror,
         )
-        cleanup.enter_context(pipeline)
-        results = cleanup.enter_context(closing(pipeline.run(named, stop=stop)))
-        summary = Summary(pipeline.backend)
-        first = list(islice(results, 1))  # a source that cannot be opened must not cost an earlier run's file
-        note(f"Running on {pipeline.backend}")
-        _report(chain(first, results), [summary, *sinks], summary, named, jsonl, stop)
+        status = Status(cleanup.enter_context(pipeline))
+        if metrics_port:
+            from dhn_edge.sinks.metrics import Metrics
+
+            sinks.append(cleanup.enter_context(closing(Metrics(metrics_host, metrics_port, status))))
+        report = Report(status, named, jsonl, stop)
+        results = pipeline.run(named, stop=stop, on_failure=report.on_failure)
+        report.follow(cleanup.enter_context(closing(results)), sinks)
+    if report.failed:
+        raise typer.Exit(1)
 
 
-def _report(
-    results: Iterator[FrameResult],
-    sinks: list[Sink],
-    summary: Summary,
-    sources: dict[str, Source],
-    jsonl: Path | None,
-    stop: threading.Event,
-) -> None:
-    totals = [frame_count(source) for source in sources.values()]
-    with ExitStack() as cleanup:
-        cleanup.callback(note, summary)
-        advance = cleanup.enter_context(progress_bar("Reading", sum(filter(None, totals)) if all(totals) else None))
-        to_standard_output = str(jsonl) == "-"
-        if jsonl:
-            records = JsonLines(
-                sys.stdout if to_standard_output else cleanup.enter_context(jsonl.open("w", encoding="utf-8"))
-            )
-            sinks.append(records)
-            cleanup.callback(_write_summary, records, summary)
-        if not to_standard_output:
-            sinks.append(ReadableLines(name_sources=len(sources) > 1))
-        for result in results:
-            advance()
-            try:
-                for sink in sinks:
-                    sink.write(result)
-            except BrokenPipeError:  # the reader has had enough; the other outputs still get their endings
-                drop_standard_output()
-                stop.set()
-
-
-def _write_summary(records: JsonLines, summary: Summary) -> None:
-    with suppress(BrokenPipeError):
-        records.write_record("summary", summary.fields())
-        return
-    drop_standard_output()
+def _check_outputs(outputs: list[Path], inputs: list[str | Path | None]) -> None:
+    files = [bag[0] if (bag := find_bag(each)) else Path(each) for each in inputs if each]
+    for index, output in enumerate(outputs):
+        refuse_to_overwrite(output, files + outputs[:index])
+        if output.is_dir() or not output.exists():
+            check_writable(output)
 
 
 @contextmanager
 def _stop_on_signals() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM end the run in good order, with open tracks reported and files closed."""
+    """Ctrl-C, SIGTERM and a hang-up end the run in good order, with open tracks reported and files closed."""
     stop = threading.Event()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
     try:
         yield stop
     finally:

@@ -1,44 +1,99 @@
-"""A frame with its signs drawn on it."""
+"""A frame with its signs and the limit in force drawn on it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
 
 import cv2
 
 from dhn_edge.arrays import Bytes
-from dhn_edge.results import FrameResult
+from dhn_edge.imaging.boxes import Box
+from dhn_edge.results import FrameResult, Sign
+from dhn_edge.sinks.lines import describe_limit
 
-_ACCEPTED, _FLAGGED, _FAULT = (90, 220, 60), (0, 180, 255), (80, 80, 255)
+type Colour = tuple[int, int, int]
+
+_ACCEPTED, _FLAGGED, _FAULT, _PLAIN = (90, 220, 60), (0, 180, 255), (80, 80, 255), (235, 235, 235)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_PADDING, _GAP = 3, 5  # pixels around a caption's text, and between it and its box
 
 
 def annotate(image: Bytes, result: FrameResult) -> Bytes:
+    banners = []
+    if result.path is None:
+        colour = _FLAGGED if result.speed_limit.state == "uncertain" else _PLAIN
+        banners.append((describe_limit(result.speed_limit), colour))
+    if result.health != "ok":
+        banners.append((f"source is {result.health}", _FAULT))
+    return draw_signs(image, result.signs, banners)
+
+
+def draw_signs(image: Bytes, signs: Sequence[Sign], banners: Sequence[tuple[str, Colour]] = ()) -> Bytes:
+    """A copy of the picture, in which no caption covers another. `banners` go into its top left corner."""
     picture = image.copy()
     scale = max(0.4, picture.shape[0] / 1300)
-    for sign in result.signs:
+    thickness = max(1, round(3 * scale))
+    taken: list[Box] = []
+    captions = []
+    for text, colour in banners:
+        width, height = _size_of(text, 1.6 * scale)
+        top = (taken[-1][3] if taken else 0) + 2 * _GAP
+        taken.append((2 * _GAP, top, 2 * _GAP + width, top + height))
+        captions.append((text, taken[-1], 1.6 * scale, colour))
+    for sign in sorted(signs, key=lambda sign: sign.box[1]):
         x1, y1, x2, y2 = sign.box
-        prediction = sign.prediction
-        colour = _FLAGGED if prediction.needs_review else _ACCEPTED
-        text = (
-            f"? {prediction.reasons[0]}"
-            if prediction.needs_review
-            else f"{prediction.label} {prediction.confidence:.0%}"
-        )
-        cv2.rectangle(picture, (x1 - 1, y1 - 1), (x2, y2), colour, max(1, round(3 * scale)))
-        # Beside the box, since above it is the next sign on the pole.
-        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-        _caption(
-            picture,
-            text,
-            (x2 + 8 if x2 + width + 12 < picture.shape[1] else x1 - width - 9, (y1 + y2) // 2),
-            scale,
-            colour,
-        )
-    if result.health != "ok":
-        _caption(picture, f"source is {result.health}", (20, round(40 * scale) + 10), 2 * scale, _FAULT)
+        colour, text = _FLAGGED if sign.prediction.needs_review else _ACCEPTED, _text_of(sign)
+        cv2.rectangle(picture, (x1 - 1, y1 - 1), (x2, y2), colour, thickness)
+        others = [each.box for each in signs]
+        if place := place_caption(_size_of(text, scale), sign.box, picture.shape[1::-1], taken, others):
+            taken.append(place)
+            captions.append((text, place, scale, colour))
+            middle = (place[1] + place[3]) // 2
+            start, end = (x2, place[0]) if place[0] >= x2 else (x1, place[2])
+            cv2.line(picture, (start, min(max(middle, y1), y2)), (end, middle), colour, 1, cv2.LINE_AA)
+    for text, (x1, y1, x2, y2), size, colour in captions:
+        cv2.rectangle(picture, (x1, y1), (x2 - 1, y2 - 1), colour, -1)
+        baseline = y2 - _PADDING - cv2.getTextSize("g", _FONT, size, 1)[1]
+        cv2.putText(picture, text, (x1 + _PADDING, baseline), _FONT, size, (0, 0, 0), 1, cv2.LINE_AA)
     return picture
 
 
-def _caption(
-    picture: Bytes, text: str, left_middle: tuple[int, int], scale: float, colour: tuple[int, int, int]
-) -> None:
-    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, 1)
-    x, y = left_middle[0], left_middle[1] + height // 2
-    cv2.rectangle(picture, (x - 3, y - height - 3), (x + width + 3, y + 5), colour, -1)
-    cv2.putText(picture, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, scale, (0, 0, 0), 1, cv2.LINE_AA)
+def place_caption(
+    size: Sequence[int], box: Box, frame: Sequence[int], captions: Sequence[Box], signs: Sequence[Box]
+) -> Box | None:
+    """The nearest place beside a box that is free of captions, and if possible of signs. None in a full frame."""
+    places = (
+        place
+        for obstacles in ([*captions, *signs], captions)
+        for place in _places_beside(size, box, frame)
+        if not any(_overlap(place, other) for other in obstacles)
+    )
+    return next(places, None)
+
+
+def _places_beside(size: Sequence[int], box: Box, frame: Sequence[int]) -> Iterator[Box]:
+    """Beside the box, since above it is the next sign on the pole: level with it, and then ever further off."""
+    width, height = size
+    lefts = [left for left in (box[2] + _GAP, box[0] - _GAP - width) if 0 <= left <= frame[0] - width] or [0]
+    level = (box[1] + box[3] - height) // 2
+    for rows in range(2 * frame[1] // height + 1):
+        for top, left in itertools.product({level + rows * height // 2, level - rows * height // 2}, lefts):
+            if 0 <= top <= frame[1] - height:
+                yield left, top, left + width, top + height
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return one[0] <= other[2] and other[0] <= one[2] and one[1] <= other[3] and other[1] <= one[3]
+
+
+def _text_of(sign: Sign) -> str:
+    prediction = sign.prediction
+    text = (
+        f"? {prediction.reasons[0]}" if prediction.needs_review else f"{prediction.label} {prediction.confidence:.0%}"
+    )
+    return " + ".join((text, *sign.conditions))
+
+
+def _size_of(text: str, scale: float) -> tuple[int, int]:
+    (width, _), _ = cv2.getTextSize(text, _FONT, scale, 1)
+    (_, height), _ = cv2.getTextSize("Ag", _FONT, scale, 1)
+    return width + 2 * _PADDING, height + 2 * _PADDING

@@ -1,5 +1,7 @@
-"""Writing frames to a video file, at their own times."""
+"""Writing frames to a video file, at their own times, so that it plays however the run ends."""
 
+import logging
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -8,48 +10,94 @@ import av
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.errors import OutputError
-from dhn_edge.files import check_writable
+from dhn_edge.files import check_writable, name_for_old
 from dhn_edge.results import FrameResult
+from dhn_edge.sinks.growing import DiskSync
 from dhn_edge.sinks.overlay import annotate
 from dhn_edge.sources.capture import FRAME_RATE
+from dhn_edge.tracking.clock import Clock
 
-_SUFFIXES = (".mp4", ".mkv", ".mov")
+# Each second goes to the file as a part that plays by itself. An MP4 that is closed gets the usual index as well.
+_FRAGMENTED = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
+_CONTAINERS = {".mp4": _FRAGMENTED, ".mkv": {"cluster_time_limit": "1000", "flush_packets": "1"}, ".mov": _FRAGMENTED}
 _TICK = Fraction(1, 90_000)
+_LONGEST_STEP = 600  # seconds; an MP4 cannot hold a frame that lasts for hours
 
 
 class VideoFile:
-    """H.264, at the size of the first frame."""
+    """H.264, at the size of the first frame. An earlier file of the same name is kept beside it."""
 
     def __init__(self, path: Path, encoder_options: dict[str, str] | None = None):
-        if path.suffix.lower() not in _SUFFIXES:
-            raise OutputError(f"cannot save a video as {path.name}; end its name with {' or '.join(_SUFFIXES)}")
+        if path.suffix.lower() not in _CONTAINERS:
+            raise OutputError(f"cannot save a video as {path.name}; end its name with {' or '.join(_CONTAINERS)}")
         check_writable(path)
         self._path, self._encoder_options = path, encoder_options or {"preset": "ultrafast"}
         self._container: Any = None
         self._stream: Any = None
+        self._sync: DiskSync | None = None
         self._last_time, self._last_tick = 0.0, 0
-
-    def write(self, result: FrameResult) -> None:
-        if result.image is not None:
-            self.add(annotate(result.image, result), result.time)
 
     def add(self, image: Bytes, time: float) -> None:
         if self._container is None:
-            self._container = av.open(f"file:{self._path}", "w")
-            self._stream = self._container.add_stream("h264", FRAME_RATE, self._encoder_options)
-            # Colour is stored at half size, so both sides must be even.
-            encoder = self._stream.codec_context
-            encoder.height, encoder.width = (max(2, side - side % 2) for side in image.shape[:2])
-            encoder.time_base = _TICK
+            self._open(image)
         else:
             step = time - self._last_time
-            self._last_tick += max(1, round((step if step > 0 else 1 / FRAME_RATE) / _TICK))
+            self._last_tick += max(1, round((min(step, _LONGEST_STEP) if step > 0 else 1 / FRAME_RATE) / _TICK))
         self._last_time = time
         frame = av.VideoFrame.from_ndarray(image, format="bgr24")
         frame.pts, frame.time_base = self._last_tick, _TICK
         self._container.mux(self._stream.encode(frame))
 
     def close(self) -> None:
-        if self._container is not None:
-            self._container.mux(self._stream.encode())
-            self._container.close()
+        container, self._container = self._container, None
+        if container is None:
+            return
+        try:
+            with container:
+                container.mux(self._stream.encode())
+        finally:
+            if self._sync:
+                self._sync.close()
+
+    def _open(self, image: Bytes) -> None:
+        if self._path.is_file() and self._path.stat().st_size:
+            self._path.rename(name_for_old(self._path))
+        self._container = av.open(f"file:{self._path}", "w", container_options=_CONTAINERS[self._path.suffix.lower()])
+        self._sync = DiskSync(self._path)
+        self._stream = self._container.add_stream("h264", FRAME_RATE, self._encoder_options)
+        # Colour is stored at half size, so both sides must be even.
+        encoder = self._stream.codec_context
+        encoder.height, encoder.width = (max(2, side - side % 2) for side in image.shape[:2])
+        encoder.time_base = _TICK
+
+
+class Recording:
+    """The frames of a run with their signs marked. If the disk fills, it is given up and the run goes on."""
+
+    def __init__(self, path: Path):
+        self._path, self._video, self._given_up = path, VideoFile(path), False
+        self._clock = Clock()
+
+    def write(self, result: FrameResult) -> None:
+        if result.image is None or self._given_up:
+            return
+        try:
+            self._video.add(annotate(result.image, result), self._clock.tick(result.time).elapsed)
+        except (OSError, av.FFmpegError) as error:
+            self._give_up(error)
+            with suppress(OSError, av.FFmpegError, RuntimeError):  # the last if even the header failed
+                self._video.close()
+
+    def close(self) -> None:
+        try:
+            self._video.close()
+        except (OSError, av.FFmpegError) as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError | av.FFmpegError) -> None:
+        self._given_up = True
+        logging.getLogger("dhn_edge").warning(
+            "warning: the recording %s ends here (%s), and recognition goes on; make room on its disk",
+            self._path,
+            error.strerror,
+        )

@@ -5,6 +5,7 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.results import Health, HealthEvent
+from dhn_edge.tracking.clock import Moment
 
 _SAMPLES = (128, 72)
 _CELLS = (16, 9)
@@ -23,11 +24,12 @@ class HealthMonitor:
     def restart(self) -> None:
         self._previous = None
 
-    def lose(self, time: float) -> tuple[HealthEvent, ...]:
+    def lose(self, stamp: float, cause: str | None) -> tuple[HealthEvent, ...]:
         self.restart()
-        return self._enter("lost", time)
+        return self._enter("lost", stamp, cause)
 
-    def look(self, frame: Bytes, time: float, sees_signs: bool) -> tuple[HealthEvent, ...]:
+    def look(self, frame: Bytes, now: Moment, sees_signs: bool) -> tuple[HealthEvent, ...]:
+        time = now.elapsed
         samples = cv2.resize(frame, _SAMPLES, interpolation=cv2.INTER_NEAREST)
         if self._previous is None or not np.array_equal(samples, self._previous):
             self._changed_at = time
@@ -35,14 +37,14 @@ class HealthMonitor:
             self._detailed_at = time
         self._previous = samples
         if time - self._detailed_at >= _COVERED_AFTER:
-            return self._enter("covered", time)
-        return self._enter("frozen" if time - self._changed_at >= _FROZEN_AFTER else "ok", time)
+            return self._enter("covered", now.stamp)
+        return self._enter("frozen" if time - self._changed_at >= _FROZEN_AFTER else "ok", now.stamp)
 
-    def _enter(self, state: Health, time: float) -> tuple[HealthEvent, ...]:
+    def _enter(self, state: Health, stamp: float, cause: str | None = None) -> tuple[HealthEvent, ...]:
         if state == self.state:
             return ()
         self.state = state
-        return (HealthEvent(time, "back" if state == "ok" else state),)
+        return (HealthEvent(stamp, "back" if state == "ok" else state, cause),)
 
 
 def _has_detail(samples: Bytes) -> bool:

@@ -1,5 +1,9 @@
-"""One physical sign over time: where it is going, what it says, and when to report it."""
+"""One physical sign over time: where it is going, what it says, and when to report it.
 
+docs/streams.md, under "The life of a track", states the rules that this module and `tracker` carry out.
+"""
+
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,18 +13,24 @@ from dhn_edge.classification import reasons
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import SURE_FINDER_SCORE, Detection
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
-from dhn_edge.results import Prediction, SignEvent
+from dhn_edge.results import PassedSign, Prediction, SignEvent
+from dhn_edge.tracking.clock import Moment
+from dhn_edge.tracking.conditions import ConditionVote
 
 _EVIDENCE_HALF_LIFE = 0.4  # seconds
 # A label is confirmed once it has held for this many frames, or for two frames that span this many seconds.
 _CONFIRMING_FRAMES = 3
 _CONFIRMING_SECONDS = 0.15
+# A frame with no other this near on either side is all that its stream offers, so it confirms by itself.
+_LONE_FRAME_GAP = 0.45
 # Digits of a smaller sign are a few pixels each. It usually comes closer, so it must hold for longer.
 _READABLE_SIDE = 22
 _CONFIRMING_SECONDS_WHEN_SMALL = 1.0
-_FEWEST_SURE_DETECTIONS_TO_FLAG = 3
 _CONTRADICTED = 0.1
 _LONGEST_COAST = 0.5  # seconds for which an unseen sign is assumed to keep moving
+# Seconds unseen that make a break. The longer one is for streams whose frames are that far apart anyway.
+_BREAK, _BREAK_IN_A_SLOW_STREAM = 0.22, 0.6
+_WORSE_VIEW = 0.75  # of a sign's side
 
 
 def side_of(detection: Detection) -> int:
@@ -47,48 +57,32 @@ class FusedEvidence:
 
 
 class Track:
-    def __init__(self, track_id: int, rule: DecisionRule, detection: Detection, time: float, frame: int):
-        self.id, self._rule = track_id, rule
-        self.last, self.time, self.frame = detection, time, frame
-        self.closest = time, frame, detection
-        self.detections = 0
+    def __init__(self, track_id: int, source: str, rule: DecisionRule, detection: Detection, moment: Moment):
+        self.id, self._source, self._rule = track_id, source, rule
+        self.last, self.seen, self.first_seen = detection, moment, moment
         self.reported: Prediction | None = None
-        self._sure_detections = 0
+        self._reported_conditions: tuple[str, ...] = ()
+        self._closest = detection, moment
+        self._detections = self._sure_detections = 0
         self._velocity = np.zeros(2)
-        self._evidence = FusedEvidence()
-        self._has_sound_view = False
-        self._streak_class: int | None = None
-        self._streak_frames, self._streak_start = 0, time
-        self.add(detection, time, frame)
+        self._evidence, self._vote = FusedEvidence(), ConditionVote()
+        self._best_side = 0  # of its sound views
+        self._objection: str | None = None
+        self._streak_answer: int | None = None
+        self._streak_frames, self._streak_start = 0, moment.elapsed
+        self._streak_end = detection, moment
+        self._confirmed = self._more_than_flicker = False
+        self._settled_answer: int | None = None  # the last output that was confirmed
+        self.add(detection, moment)
 
-    def expected_centre(self, time: float) -> Floats:
-        return centre_of(self.last) + self._velocity * min(time - self.time, _LONGEST_COAST)
+    @property
+    def time(self) -> float:
+        """The source's stamp of `last`."""
+        return self.seen.stamp
 
-    def add(self, detection: Detection, time: float, frame: int) -> None:
-        elapsed = time - self.time
-        if elapsed > 1e-4:
-            measured = (centre_of(detection) - centre_of(self.last)) / elapsed
-            self._velocity = measured if self.detections == 1 else (self._velocity + measured) / 2
-        self.last, self.time, self.frame = detection, time, frame
-        if side_of(detection) >= side_of(self.closest[2]):
-            self.closest = time, frame, detection
-        self.detections += 1
-        self._sure_detections += detection.score >= SURE_FINDER_SCORE
-
-        # A faulty view, such as a sign leaving the frame, is used only for want of a sound one.
-        sound = not detection.quality.faults
-        if self._has_sound_view and not sound:
-            return
-        first_view = self.detections == 1 or (sound and not self._has_sound_view)
-        if first_view:
-            self._evidence, self._has_sound_view = FusedEvidence(), sound
-        self._evidence.add(detection.logits, side_of(detection), elapsed)
-        if first_view:
-            self.probabilities, self._fused = detection.probabilities, detection.prediction
-        else:
-            self.probabilities = self._rule.probabilities(self._evidence.logits)
-            self._fused = self._rule.predictions(self.probabilities[None], [detection.quality])[0]
-        self._extend_streak(detection, time)
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        return self._vote.conditions
 
     @property
     def is_sign(self) -> bool:
@@ -97,52 +91,141 @@ class Track:
 
     @property
     def prediction(self) -> Prediction:
-        if self._fused.needs_review or self._confirmed or self._is_reported(self._fused):
-            return self._fused
-        return replace(self._fused, needs_review=True, reasons=(reasons.UNCONFIRMED,))
+        fused = self._fused
+        if self._objection:
+            return replace(fused, needs_review=True, reasons=(self._objection, *fused.reasons))
+        if fused.needs_review or self._confirmed or self._is_reported(fused):
+            return fused
+        return replace(fused, needs_review=True, reasons=(reasons.UNCONFIRMED,))
+
+    def expected_centre(self, now: Moment) -> Floats:
+        return centre_of(self.last) + self._velocity * min(now.elapsed - self.seen.elapsed, _LONGEST_COAST)
+
+    def agrees_with(self, detection: Detection) -> bool:
+        return self._settled_answer is not None and detection.probabilities[self._settled_answer] > 0.5
+
+    def refuses(self, detection: Detection, now: Moment) -> bool:
+        """Whether a sighting in this track's place is another sign: it reads otherwise, and after a break."""
+        if self._settled_answer is None:
+            return False
+        longest = min(max(_BREAK, 1.5 * self.seen.gap), _BREAK_IN_A_SLOW_STREAM)
+        broken = now.elapsed - self.seen.elapsed > longest or side_of(detection) < _WORSE_VIEW * side_of(self.last)
+        return broken and not self.agrees_with(detection)
+
+    def add(self, detection: Detection, moment: Moment) -> None:
+        elapsed, side = moment.elapsed - self.seen.elapsed, side_of(detection)
+        if elapsed > 1e-3:
+            measured = (centre_of(detection) - centre_of(self.last)) / elapsed
+            self._velocity = measured if self._detections == 1 else (self._velocity + measured) / 2
+        self.last, self.seen = detection, moment
+        self._detections += 1
+        self._sure_detections += detection.score >= SURE_FINDER_SCORE
+        enough = 2 if moment.gap >= _CONFIRMING_SECONDS else _CONFIRMING_FRAMES
+        self._more_than_flicker |= self._sure_detections >= enough or moment.photograph
+        if _closeness(detection) >= _closeness(self._closest[0]):
+            self._closest = detection, moment
+
+        # A faulty view, such as a sign leaving the frame, is used only for want of a sound one. Nor may a far view
+        # overrule a label that was accepted from nearer by.
+        sound = not detection.quality.faults
+        accepted = self.reported is not None and not self.reported.needs_review
+        if (self._best_side and not sound) or (accepted and side < _WORSE_VIEW * self._best_side):
+            return
+        first_view = self._detections == 1 or (sound and not self._best_side)
+        if first_view:
+            self._evidence = FusedEvidence()
+        if sound:
+            self._best_side = max(self._best_side, side)
+        self._evidence.add(detection.logits, side, elapsed)
+        self._vote.add(detection.conditions, side, elapsed)
+        if first_view:
+            self.probabilities, self._fused = detection.probabilities, detection.prediction
+        else:
+            self.probabilities = self._rule.probabilities(self._evidence.logits)
+            self._fused = self._rule.predictions(self.probabilities[None], [detection.quality])[0]
+        self._extend_streak(detection, moment)
+        self._confirm(lone=False)
+
+    def note_next_frame(self, gap: float = math.inf) -> None:
+        """The frame after the one that last showed this sign came `gap` seconds later, or never."""
+        if min(self.seen.gap, gap) >= _LONE_FRAME_GAP and self.last.score >= SURE_FINDER_SCORE:
+            self._more_than_flicker = True
+            self._confirm(lone=self._streak_end[1] is self.seen)
+
+    def object_to(self, reason: str) -> None:
+        """Flag this sign from now on, for a reason that its picture does not show."""
+        self._objection = reason
 
     def new_event(self) -> SignEvent | None:
-        """An event if the sign has become sure, or has turned out to be another."""
+        """An event if the sign has become sure, has turned out to be another, or has shown a plate."""
         if not self._confirmed:
             return None
-        if self._fused.needs_review:  # surely an unknown sign, which is news only against an accepted label
-            return self._report(self._fused) if self.reported and not self.reported.needs_review else None
-        return None if self._is_reported(self._fused) else self._report(self._fused)
+        prediction = self.prediction
+        if prediction.needs_review:  # news only against an accepted label
+            return self._report(prediction) if self.reported and not self.reported.needs_review else None
+        news = not self._is_reported(prediction) or (self.conditions and not self._reported_conditions)
+        return self._report(prediction) if news else None
 
     def final_event(self) -> SignEvent | None:
-        """An event if the track ends unreported, or with its accepted label contradicted."""
-        if self._rule.probability_of(NOT_A_SIGN, self.probabilities) > 0.5:
+        """An event if the track ends unreported, or if what was reported no longer holds."""
+        if event := self.new_event():
+            return event
+        # Clutter looks like no sign. So does whatever hides a sign at the last, which says nothing against its label.
+        no_sign = self._rule.probability_of(NOT_A_SIGN, self.probabilities) > 0.5 and not self.seen.photograph
+        if not self.reported:
+            return self._report(self.prediction) if self._more_than_flicker and not no_sign else None
+        if self.reported.needs_review:
             return None
-        if self.reported:
-            contradicted = not self.reported.needs_review and self.probabilities[self.reported.class_id] < _CONTRADICTED
-            return self._report(self.prediction) if contradicted else None
-        # Stills and slow streams show a sign only once. A clear, near view is then as good as it is for `detect`.
-        if self._sure_detections and not self._fused.needs_review and side_of(self.last) >= _READABLE_SIDE:
-            return self._report(self._fused)
-        if self._streak_frames >= _CONFIRMING_FRAMES and not self._fused.needs_review:
-            return self._report(self._fused)
-        return self._report(self.prediction) if self._sure_detections >= _FEWEST_SURE_DETECTIONS_TO_FLAG else None
+        if self._objection or (self.probabilities[self.reported.class_id] < _CONTRADICTED and not no_sign):
+            return self._report(self.prediction)
+        return self._report(self.reported) if set(self.conditions) != set(self._reported_conditions) else None
 
-    def _extend_streak(self, detection: Detection, time: float) -> None:
-        """Count the frames in a row in which one answer has been sure. -1 stands for "an unknown sign"."""
-        answer: int | None
+    def as_passed(self) -> PassedSign | None:
+        if not self.reported:
+            return None
+        view, moment = self._closest
+        return PassedSign(moment.stamp, moment.frame, self.id, view.box, self.reported, self.conditions, self._source)
+
+    def _extend_streak(self, detection: Detection, moment: Moment) -> None:
+        """Count the frames in a row in which one output has been sure: a label, or "some other sign"."""
+        answer = None
         if not self._fused.needs_review and detection.prediction.class_id == self._fused.class_id:
             answer = self._fused.class_id
-        else:
-            answer = -1 if self._rule.probability_of(OTHER_SIGN, self.probabilities) >= self._rule.threshold else None
-        if answer != self._streak_class:
-            self._streak_class, self._streak_frames, self._streak_start = answer, 0, time
+        elif self._rule.probability_of(OTHER_SIGN, self.probabilities) >= self._rule.threshold:
+            answer = int(self.probabilities.argmax())
+        if answer != self._streak_answer:
+            self._streak_answer, self._streak_frames, self._streak_start = answer, 0, moment.elapsed
+            self._confirmed = False
         self._streak_frames += answer is not None
-        held = time - self._streak_start
-        if side_of(detection) < _READABLE_SIDE:
-            self._confirmed = self._streak_frames >= _CONFIRMING_FRAMES and held >= _CONFIRMING_SECONDS_WHEN_SMALL
+        self._streak_end = detection, moment
+        self._more_than_flicker |= self._streak_frames >= _CONFIRMING_FRAMES and not self._fused.needs_review
+
+    def _confirm(self, lone: bool) -> None:
+        """The one rule of confirmation."""
+        if self._streak_answer is None:
+            return
+        detection, moment = self._streak_end
+        held = moment.elapsed - self._streak_start
+        if moment.photograph:
+            self._confirmed = True
+        elif side_of(detection) < _READABLE_SIDE:
+            self._confirmed |= self._streak_frames >= _CONFIRMING_FRAMES and held >= _CONFIRMING_SECONDS_WHEN_SMALL
         else:
-            self._confirmed = self._streak_frames >= (2 if held >= _CONFIRMING_SECONDS else _CONFIRMING_FRAMES)
+            self._confirmed |= lone or self._streak_frames >= (2 if held >= _CONFIRMING_SECONDS else _CONFIRMING_FRAMES)
+        if self._confirmed:
+            self._settled_answer = self._streak_answer
 
     def _is_reported(self, prediction: Prediction) -> bool:
         return bool(self.reported and not self.reported.needs_review and self.reported.class_id == prediction.class_id)
 
     def _report(self, prediction: Prediction) -> SignEvent:
-        event = SignEvent(self.time, self.frame, self.id, self.last.box, prediction, self.reported is not None)
-        self.reported = prediction
-        return event
+        correction = self.reported is not None
+        self.reported, self._reported_conditions = prediction, self.conditions
+        return SignEvent(
+            self.time, self.seen.frame, self.id, self.last.box, prediction, correction, self.conditions, self._source
+        )
+
+
+def _closeness(detection: Detection) -> tuple[bool, int]:
+    """A sign that the frame's edge cuts is a poor view, however near."""
+    return reasons.CUT_OFF not in detection.quality.faults, side_of(detection)

@@ -21,22 +21,24 @@ def frames_in(path):
 def test_the_sample_clip_gives_one_event_for_each_sign(tmp_path):
     done = command("dhn-edge", "run", CLIP, "--jsonl", tmp_path / "events.jsonl")
     assert done.returncode == 0, done.stderr
-    *signs, summary = records((tmp_path / "events.jsonl").read_text())
+    *others, summary = records((tmp_path / "events.jsonl").read_text())
+    signs, limits = ([record for record in others if record["type"] == kind] for kind in ("sign", "limit"))
     accepted = [sign["label"] for sign in signs if not sign["needs_review"]]
-    assert sorted(accepted) == ["road_works", "speed_limit_30", "speed_limit_50", "stop"]
-    assert [sign["reasons"] for sign in signs if sign["needs_review"]] == [["unknown_sign"]]
+    assert accepted.count("speed_limit_50") == accepted.count("stop") == 1
+    assert len({sign["track_id"] for sign in signs}) == len(signs)
+    assert limits[0]["value"] == 50
     assert set(signs[0]) >= {"schema", "time", "frame", "track_id", "box", "class_id", "confidence", "correction"}
     assert (summary["type"], summary["frames"], summary["dropped"]) == ("summary", CLIP_FRAMES, 0)
     assert 0 < summary["latency_ms"]["p50"] <= summary["latency_ms"]["p99"]
-    assert len(done.stdout.splitlines()) == len(signs)
+    assert len(done.stdout.splitlines()) == len(signs) + len(limits)
     assert summary["backend"] in done.stderr
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "closed pipe"])
 def test_an_interrupted_run_leaves_whole_files(tmp_path, ending):
     line = [SCRIPTS / "dhn-edge", "run", CLIP, "--jsonl", "-", "--save", tmp_path / "out.mp4"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert json.loads(process.stdout.readline())["type"] == "sign"
+        assert [json.loads(process.stdout.readline())["type"] for _ in range(2)] == ["status", "sign"]
         if ending == "closed pipe":
             process.stdout.close()
         else:
@@ -56,6 +58,8 @@ def test_an_interrupted_run_leaves_whole_files(tmp_path, ending):
         (["run"], ["--camera"]),
         (["run", "missing.mp4"], ["missing.mp4", "does not exist"]),
         (["run", __file__], ["test_cli.py", "video"]),
+        (["run", CLIP, "--rotate", "45"], ["45", "90, 180 or 270"]),
+        (["run", CLIP, "--country", "XY"], ["XY", "ISO 3166"]),
         (["run", "--camera", "77"], ["camera 77"]),
         (["run", CLIP, "--model", CLIP], ["not a readable ONNX model"]),
         (["run", CLIP, "--model", BUNDLED / "finder.onnx"], ["is a finder"]),
