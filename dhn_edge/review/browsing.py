@@ -1,90 +1,88 @@
-"""The questions that the review page asks of a store."""
+"""The items that the review page lists, and the names that it offers for one."""
 
 import json
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-
-from dhn_edge.arrays import Floats
-from dhn_edge.review.items import APPEARANCE_SIZE
+from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
+from dhn_edge.review import lookalikes
+from dhn_edge.review.items import PREDICTION
 from dhn_edge.review.store import ReviewStore
 
 PAGE = 120
 SPOT_CHECK = "spot_check"
-_ALIKE = 0.8
+_REJECTS = (OTHER_SIGN, NOT_A_SIGN)  # they have buttons of their own
+_LEAST_CHANCE = 0.01
+_EXAMPLES_OF_A_CLASS = 30
+_COLUMNS = f"*, {PREDICTION} AS prediction"
 
 
 @dataclass(frozen=True)
 class Filter:
     labelled: bool = False
-    reason: str | None = None
-    name: str | None = None  # of the class: the label if there is one, and the prediction otherwise
-    like: str | None = None  # an item's id; its look-alikes in the whole store, nearest first
-    offset: int = 0
+    reason: str = ""
+    name: str = ""  # of the class that the card shows: the label, or else the prediction
+    order: Literal["useful", "newest"] = "useful"
+    like: str = ""  # an item's id; only its look-alikes, the closest first
+    loosely: bool = False  # signs that are only similar count as look-alikes too
+    # What the page already shows. An offset would miss items, since labelling and recording shift the list.
+    skip: tuple[str, ...] = ()
 
 
 def page(store: ReviewStore, wanted: Filter) -> list[dict[str, Any]]:
-    """The most useful items, and among them each one followed by its look-alikes."""
-    conditions = ["label IS NOT NULL" if wanted.labelled else "label IS NULL"]
+    """Up to `PAGE` items."""
+    conditions = [
+        "label IS NOT NULL" if wanted.labelled else "label IS NULL",
+        "id NOT IN (SELECT value FROM json_each(:skip))",
+    ]
     if wanted.reason:
         conditions.append("reasons = '[]'" if wanted.reason == SPOT_CHECK else "instr(reasons, json_quote(:reason))")
     if wanted.name:
-        conditions.append("coalesce(label, predicted) = :name")
-    where, values = " AND ".join(conditions), vars(wanted)
+        conditions.append("label = :name" if wanted.labelled else f"{PREDICTION} = :name")
+    where, values = " AND ".join(conditions), vars(wanted) | {"skip": json.dumps(wanted.skip)}
     if wanted.like:
-        rows = _nearest(store, where, wanted)
-    else:
-        order = "label, usefulness DESC, id"
-        rows = store.sql.execute(
-            f"SELECT * FROM items WHERE {where} ORDER BY {order} LIMIT {PAGE} OFFSET :offset", values
-        ).fetchall()
-    directions, placed, items = _directions(rows), np.zeros(len(rows), bool), []
-    for leader in range(len(rows)):
-        if not placed[leader]:
-            likeness = directions @ directions[leader]
-            likeness[leader] = 2
-            group = [index for index in np.argsort(-likeness) if likeness[index] >= _ALIKE and not placed[index]]
-            placed[group] = True
-            items += [describe(rows[index]) | {"group": rows[leader]["id"]} for index in group]
-    return items
+        among = store.sql.execute(f"SELECT id, appearance FROM items NOT INDEXED WHERE {where}", values).fetchall()
+        cut_off = lookalikes.SIMILAR_SIGN if wanted.loosely else lookalikes.SAME_SIGN
+        return described(store, lookalikes.look_alikes(store, wanted.like, among, cut_off)[:PAGE])
+    newest = "labelled_at DESC" if wanted.labelled else "items.rowid DESC"
+    order = newest if wanted.order == "newest" else "label, usefulness DESC, id"
+    rows = store.sql.execute(f"SELECT {_COLUMNS} FROM items WHERE {where} ORDER BY {order} LIMIT {PAGE}", values)
+    in_order = wanted.labelled or wanted.order == "newest"
+    return [_describe(row) for row in (rows if in_order else lookalikes.side_by_side(rows.fetchall()))]
 
 
-def describe(row: sqlite3.Row) -> dict[str, Any]:
-    plain = {name: row[name] for name in ("id", "captured_at", "time", "source", "model", "predicted", "label")}
-    return plain | {"candidates": json.loads(row["candidates"]), "reasons": json.loads(row["reasons"]) or [SPOT_CHECK]}
+def described(store: ReviewStore, items: Sequence[str]) -> list[dict[str, Any]]:
+    """Those of the items that are still in the store."""
+    return [_describe(row) for row in _rows(store, items)]
 
 
-def overview(store: ReviewStore) -> dict[str, Any]:
-    counts = dict(map(tuple, store.sql.execute("SELECT label, count(*) FROM items GROUP BY label")))
-    waiting = counts.pop(None, 0)
-    of_models = [label for row in store.sql.execute("SELECT labels FROM models") for label in json.loads(row[0])]
-    checked, wrong = store.sql.execute(
-        "SELECT count(*), coalesce(sum(label != predicted), 0) FROM items WHERE label > '' AND reasons = '[]'"
-    ).fetchone()
-    classes = list(dict.fromkeys([*counts, *of_models]))
-    return {
-        "waiting": waiting,
-        "labelled": sum(counts.values()),
-        "classes": classes,
-        "checked": checked,
-        "wrong": wrong,
+def alike_among(store: ReviewStore, item: str, items: Sequence[str]) -> list[str]:
+    return lookalikes.look_alikes(store, item, _rows(store, items))
+
+
+def suggestions(store: ReviewStore, item: str) -> dict[str, str]:
+    """Why each of some labels is offered. The model cannot propose a class that a person has just made."""
+    query = f"SELECT id, label, appearance FROM items WHERE label = ? AND id != ? LIMIT {_EXAMPLES_OF_A_CLASS}"
+    names = [name for name in store.label_counts() if name not in _REJECTS]
+    examples = {row["id"]: row for name in names for row in store.sql.execute(query, (name, item))}
+    alike = [examples[other]["label"] for other in lookalikes.closest(store, item, list(examples.values()))]
+    latest = "SELECT label FROM history CROSS JOIN items ON id = item ORDER BY history.rowid DESC LIMIT 500"
+    recent = [name for name in dict.fromkeys(label for (label,) in store.sql.execute(latest)) if name in names]
+    offered = dict.fromkeys(list(dict.fromkeys(alike))[:2], "alike")
+    return offered | {name: "recent" for name in recent[:2] if name not in offered}
+
+
+def _rows(store: ReviewStore, items: Sequence[str]) -> list[sqlite3.Row]:
+    query = f"SELECT {_COLUMNS} FROM (SELECT key, value FROM json_each(?)) JOIN items ON id = value ORDER BY key"
+    return store.sql.execute(query, (json.dumps(items),)).fetchall()
+
+
+def _describe(row: sqlite3.Row) -> dict[str, Any]:
+    plain = {name: row[name] for name in ("id", "captured_at", "time", "source", "model", "prediction", "label")}
+    ranked = sorted(json.loads(row["candidates"]), key=lambda candidate: -candidate[1])
+    return plain | {
+        "candidates": [(name, chance) for name, chance in ranked if chance >= _LEAST_CHANCE and name not in _REJECTS],
+        "reasons": json.loads(row["reasons"]) or [SPOT_CHECK],
     }
-
-
-def _nearest(store: ReviewStore, where: str, wanted: Filter) -> list[sqlite3.Row]:
-    model = _directions(store.sql.execute("SELECT appearance FROM items WHERE id = ?", (wanted.like,)).fetchall())
-    everything = store.sql.execute(f"SELECT id, appearance FROM items WHERE {where}", vars(wanted)).fetchall()
-    nearest = np.argsort(-_directions(everything) @ model.sum(axis=0))[wanted.offset : wanted.offset + PAGE]
-    found = (
-        store.sql.execute("SELECT * FROM items WHERE id = ?", (everything[index]["id"],)).fetchone()
-        for index in nearest
-    )
-    return [row for row in found if row]
-
-
-def _directions(rows: list[sqlite3.Row]) -> Floats:
-    vectors = np.frombuffer(b"".join(row["appearance"] for row in rows), np.int8).reshape(-1, APPEARANCE_SIZE)
-    floats = vectors.astype(np.float32)
-    return floats / (np.linalg.norm(floats, axis=1, keepdims=True) + 1e-6)

@@ -14,6 +14,8 @@ from dhn_edge.imaging.crops import Crop
 
 LONGEST_NAME = 60
 APPEARANCE_SIZE = 12 * 12 + 2 * 4 * 4
+# In SQL. For what the model takes for an unknown sign or for no sign, `predicted` is only the least bad name.
+PREDICTION = f"iif(instr(reasons, '{reasons.UNKNOWN_SIGN}') OR instr(reasons, '{reasons.NOT_A_SIGN}'), NULL, predicted)"
 
 # A clear picture of something that the model cannot name teaches it most; a bad picture teaches it little.
 _USE_OF_REASON = {
@@ -41,6 +43,10 @@ class NewItem:
     candidates: tuple[tuple[str, float], ...]  # the first is the prediction
     reasons: tuple[str, ...]
     frame: Bytes | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return sum(crop.picture.nbytes for crop in self.crops) + (0 if self.frame is None else self.frame.nbytes)
 
     @property
     def usefulness(self) -> float:

@@ -1,13 +1,9 @@
-"""Choosing which tracks, and which views of them, go into the review store, without making recognition wait."""
+"""Choosing which tracks, and which views of them, go into the review store."""
 
-import logging
 import math
 import os
-import queue
 import random
-import threading
 import time
-import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,18 +11,16 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.classification.classifier import Classifier
-from dhn_edge.errors import InputError, OutputError
+from dhn_edge.errors import InputError
 from dhn_edge.imaging.crops import Crop
+from dhn_edge.review.backlog import Backlog, Destination
 from dhn_edge.review.items import NewItem
-from dhn_edge.review.store import ReviewStore
 from dhn_edge.tracking.track import Track, side_of
 
 _CROPS_PER_ITEM = 4
 _CANDIDATES = 5
 _MARGIN = 0.15
 _SIZE_STEP = 1.25  # one crop is kept for each such step of size, since neighbouring frames are near copies
-_WAITING_ITEMS = 64
-_log = logging.getLogger("dhn_edge")
 
 
 @dataclass(frozen=True)
@@ -43,61 +37,34 @@ class ReviewOptions:
 
 
 class ReviewWriter:
-    """Writes on its own thread. If the disk is slow or full, items are lost and counted, and nothing else suffers."""
+    """Takes items for a store. If the disk or the quota is full they are lost and counted, and nothing else suffers."""
 
     def __init__(self, folder: str | os.PathLike[str], options: ReviewOptions, classifier: Classifier):
         self.options, self.model, self.outputs = options, classifier.network.identity, classifier.network.spec.outputs
-        self._arguments = (Path(folder).absolute(), options, classifier)
-        store = ReviewStore(Path(folder), create=True)
-        store.prepare(self.model, classifier.labels, None if options.quota_mb is None else int(options.quota_mb * 1e6))
-        self._losses = _Losses()
-        self._queue: queue.Queue[NewItem | None] = queue.Queue(_WAITING_ITEMS)
-        thread = threading.Thread(
-            target=_write, args=(store, self._queue, self._losses), name="dhn-edge review", daemon=True
-        )
-        thread.start()
-        # This also runs at exit, so a program that never closes its pipeline loses nothing that was queued.
-        self.close = weakref.finalize(self, _drain, self._queue, thread, self._losses)
+        quota = None if options.quota_mb is None else int(options.quota_mb * 1e6)
+        self._destination = Destination(Path(folder).absolute(), self.model, tuple(classifier.labels), quota)
+        self._backlog: Backlog | None = Backlog(self._destination)
+        self._backlog.check_store()
 
     @property
     def lost(self) -> int:
-        """How many items could not be kept. It is final after `close`."""
-        return self._losses.count
+        """How many of this process's items could not be kept, or made way for others. It is final after `close`."""
+        return self._own_backlog().lost
 
     def submit(self, item: NewItem) -> None:
-        try:
-            self._queue.put_nowait(item)
-        except queue.Full:
-            self._losses.add("the review store is slower than the signs arrive")
+        self._own_backlog().put(item)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return ReviewWriter, self._arguments
+    def close(self) -> None:
+        self._own_backlog().drain()
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_backlog": None}
 
-class _Losses:
-    count = 0
-
-    def add(self, cause: object) -> None:
-        self.count += 1
-        if self.count == 1:
-            _log.warning("Recognition goes on, but items for review are being lost: %s", cause)
-
-
-def _write(store: ReviewStore, items: queue.Queue[NewItem | None], losses: _Losses) -> None:
-    while item := items.get():
-        try:
-            store.add(item)
-        except OutputError as error:
-            losses.add(error)
-    store.close()
-
-
-def _drain(items: queue.Queue[NewItem | None], thread: threading.Thread, losses: _Losses) -> None:
-    if thread.is_alive():
-        items.put(None)
-        thread.join()
-    if losses.count:
-        _log.warning("%d items for review were lost", losses.count)
+    def _own_backlog(self) -> Backlog:
+        # A forked or unpickled copy is in a worker, and workers are ended without warning: it keeps nothing waiting.
+        if self._backlog is None or self._backlog.process != os.getpid():
+            self._backlog = Backlog(self._destination, most_bytes=0)
+        return self._backlog
 
 
 @dataclass(frozen=True)

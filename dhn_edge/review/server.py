@@ -1,34 +1,39 @@
 """The review page's web application. It is for one person on this machine, and answers nobody else."""
 
-import json
-from functools import cache
+import sqlite3
+import weakref
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import cv2
-from flask import Flask, Response, abort, g, request
-from PIL import Image
+import msgspec
+from flask import Blueprint, Flask, Response, abort, current_app, g, request, send_from_directory
 
-from dhn_edge.arrays import Bytes
-from dhn_edge.classification.explanation import operator_pictures
 from dhn_edge.errors import DhnError, InputError
-from dhn_edge.imaging.images import to_bgr
-from dhn_edge.operators import OperatorSettings
-from dhn_edge.review import browsing
-from dhn_edge.review.store import ReviewStore
+from dhn_edge.review import browsing, classes
+from dhn_edge.review.pictures import has_picture, operator_maps, pictures
+from dhn_edge.review.store import Change, ReviewStore
+from dhn_edge.review.teaching import Teaching, command_line
 
 _STATIC = Path(__file__).parent / "static"
+# Python would ask the system, and Windows may answer that a script is plain text, which browsers refuse to run.
+_CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_BUNDLED_MODEL = "classifier.onnx"
+api = Blueprint("api", __name__, url_prefix="/api")
+
+type Answer = dict[str, Any]
 
 
-def create_app(folder: Path) -> Flask:
-    app = Flask(__name__, static_folder=_STATIC)
-    app.config["MAX_CONTENT_LENGTH"] = 8_000_000
+def create_app(folder: Path, teaching: Teaching | None = None) -> Flask:
+    app, overview = Flask(__name__, static_folder=None), classes.Overview(folder)
+    app.config.update(MAX_CONTENT_LENGTH=8_000_000, OVERVIEW=overview, TEACHING=teaching or Teaching(folder))
+    weakref.finalize(app, overview.close)
 
     @app.before_request
     def refuse_strangers() -> None:
@@ -40,7 +45,10 @@ def create_app(folder: Path) -> Flask:
             or request.headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none")
         ):
             abort(403)
-        g.store = ReviewStore(folder)
+        if request.method == "POST" and not request.is_json:  # any page can post a form
+            abort(415)
+        if request.blueprint:
+            g.store = ReviewStore(folder)
 
     @app.teardown_request
     def close_store(_: object) -> None:
@@ -52,80 +60,122 @@ def create_app(folder: Path) -> Flask:
         response.headers.update(_HEADERS)
         return response
 
+    @app.get("/")
+    @app.get("/static/<name>")
+    def static_file(name: str = "index.html") -> Response:
+        return send_from_directory(_STATIC, name, mimetype=_CONTENT_TYPES.get(Path(name).suffix) or abort(404))
+
     app.register_error_handler(DhnError, lambda error: ({"error": str(error)}, 400))
-    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-    app.add_url_rule("/api/overview", "overview", lambda: browsing.overview(g.store))
-    app.add_url_rule(
-        "/api/undo", "undo", lambda: {"items": g.store.undo()} if request.is_json else abort(415), methods=["POST"]
-    )
-    app.add_url_rule("/api/label", view_func=_label, methods=["POST"])
-    app.add_url_rule("/api/items", view_func=_items)
-    app.add_url_rule("/api/items/<item>", view_func=_detail)
-    app.add_url_rule("/pictures/<item>/crop/<int(max=99):rank>", view_func=_crop)
-    app.add_url_rule("/pictures/<item>/map/<int:index>", view_func=_map)
-    app.add_url_rule("/pictures/<item>/frame", view_func=_frame)
-    app.add_url_rule("/pictures/class", view_func=_class_picture)
+    app.register_error_handler(sqlite3.Error, lambda error: ({"error": f"cannot read the store ({error})"}, 500))
+    app.register_blueprint(api)
+    app.register_blueprint(pictures)
     return app
 
 
-def _label() -> dict[str, int]:
-    match request.get_json():
-        case {"items": list(items), "label": str() | None as name} if all(isinstance(item, str) for item in items):
-            return {"count": g.store.label(items, name)}
-    raise InputError("the request is not a list of items and a label")
+@dataclass(frozen=True)
+class _Decision:
+    seen: dict[str, str | None]  # each item, with the label that the page shows for it
+    name: str | None = None  # None confirms
 
 
-def _items() -> list[dict[str, Any]]:
-    query = request.args
-    offset = min(max(query.get("offset", 0, int), 0), 1 << 40)
-    wanted = browsing.Filter(
-        query.get("state") == "labelled", query.get("reason"), query.get("class"), query.get("like"), offset
-    )
-    return browsing.page(g.store, wanted)
+@dataclass(frozen=True)
+class _Renaming:
+    name: str
+    into: str
 
 
-def _detail(item: str) -> dict[str, Any]:
-    has_frame = g.store.sql.execute("SELECT 1 FROM frames WHERE item = ?", (item,)).fetchone() is not None
-    return {"crops": len(g.store.crops(item)), "maps": list(_maps(item)), "frame": has_frame}
+@dataclass(frozen=True)
+class _Undoing:
+    step: int | None = None
 
 
-def _maps(item: str) -> dict[str, Bytes]:
-    crops = g.store.crops(item) or abort(404)
-    return operator_pictures(crops[0].tight, OperatorSettings())
+def _body[Kind](kind: type[Kind]) -> Kind:
+    try:
+        return msgspec.json.decode(request.get_data(), type=kind)
+    except msgspec.MsgspecError as error:
+        raise InputError(f"the request is malformed ({error}); reload the page") from error
 
 
-def _map(item: str, index: int) -> Response:
-    return _png((list(_maps(item).values())[index:] or abort(404))[0])
+@api.get("/overview")
+def _overview() -> Answer:
+    record = command_line(["dhn-edge", "run", "--camera", "0", "--review-dir", str(g.store.path.parent.absolute())])
+    return current_app.config["OVERVIEW"].current() | {"record": record}
 
 
-def _crop(item: str, rank: int) -> Response:
-    return _stored("SELECT png FROM crops WHERE item = ? AND rank = ?", (item, rank), "image/png")
+@api.post("/items")
+def _items() -> Answer:
+    items = browsing.page(g.store, _body(browsing.Filter))
+    return {"items": items, "more": len(items) == browsing.PAGE}
 
 
-def _frame(item: str) -> Response:
-    return _stored("SELECT jpeg FROM frames WHERE item = ?", (item,), "image/jpeg")
+@api.get("/items/<item>")
+def _detail(item: str) -> Answer:
+    [described] = browsing.described(g.store, [item]) or abort(404)
+    suggested = browsing.suggestions(g.store, item)
+    count = "SELECT count(*) FROM {} WHERE item = ?".format
+    return {
+        **{table: g.store.sql.execute(count(table), (item,)).fetchone()[0] for table in ("crops", "frames")},
+        "maps": list(operator_maps(item)),
+        "suggestions": list(suggested.items()),
+        "pictured": list(filter(has_picture, [*suggested, *dict(described["candidates"])])),
+    }
 
 
-def _class_picture() -> Response:
-    """A drawing for a bundled class, and a labelled item for any other."""
-    name = request.args.get("name", "")
-    if name in _drawn_classes():
-        return _png(_drawn_classes()[name])
-    example = "SELECT id FROM items WHERE label = ? ORDER BY usefulness DESC LIMIT 1"
-    return _stored(f"SELECT png FROM crops WHERE rank = 0 AND item = ({example})", (name,), "image/png")
+@api.post("/items/<item>/alike")
+def _alike(item: str) -> list[str]:
+    return browsing.alike_among(g.store, item, _body(list[str]))
 
 
-@cache
-def _drawn_classes() -> dict[str, Bytes]:
-    """The sheet is a column of squares, with their names in its text."""
-    with Image.open(_STATIC / "classes.png") as image:
-        sheet, side = to_bgr(image), image.width
-        return {name: sheet[row * side : (row + 1) * side] for row, name in enumerate(json.loads(image.info["labels"]))}
+@api.get("/classes")
+def _find_class() -> Answer:
+    used = g.store.label_counts()
+    found = classes.find([*map(g.store.spellings(), used), *g.store.known_names()], request.args.get("typed", ""))
+    rows = [{"name": name, "labelled": used.get(name, 0), "pictured": has_picture(name)} for name in found["matches"]]
+    return found | {"matches": rows}
 
 
-def _stored(query: str, values: tuple[object, ...], kind: str) -> Response:
-    return Response((g.store.sql.execute(query, values).fetchone() or abort(404))[0], mimetype=kind)
+@api.post("/label")
+def _label() -> Answer:
+    wanted = _body(_Decision)
+    return _outcome(g.store.label(list(wanted.seen), wanted.name, wanted.seen), *wanted.seen)
 
 
-def _png(picture: Bytes) -> Response:
-    return Response(cv2.imencode(".png", picture)[1].tobytes(), mimetype="image/png")
+@api.post("/unlabel")
+def _unlabel() -> Answer:
+    seen = _body(_Decision).seen
+    return _outcome(g.store.unlabel(list(seen), seen), *seen)
+
+
+@api.post("/rename")
+def _rename() -> Answer:
+    wanted = _body(_Renaming)
+    return _outcome(g.store.rename(wanted.name, wanted.into))
+
+
+@api.post("/undo")
+def _undo() -> Answer:
+    return _outcome(g.store.undo(_body(_Undoing).step))
+
+
+def _outcome(change: Change, *asked: str) -> Answer:
+    """With the items as they are now."""
+    items = list(dict.fromkeys([*change.changed, *change.conflicts, *asked]))
+    return vars(change) | {"items": browsing.described(g.store, items)}
+
+
+@api.get("/teaching")
+def _teaching() -> Answer:
+    files = {model.rpartition(" ")[0] for (model,) in g.store.sql.execute("SELECT id FROM models")}
+    return current_app.config["TEACHING"].status() | {"own_models": sorted(files - {_BUNDLED_MODEL, ""})}
+
+
+@api.post("/teaching/start")
+def _start_teaching() -> Answer:
+    current_app.config["TEACHING"].start()
+    return _teaching()
+
+
+@api.post("/teaching/stop")
+def _stop_teaching() -> Answer:
+    current_app.config["TEACHING"].stop()
+    return _teaching()

@@ -1,25 +1,32 @@
-"""The review store: one SQLite file, so that it survives a power cut and can be copied off a vehicle as it is."""
+"""The review store: one SQLite file, changed only in transactions, so that it survives a power cut."""
 
+import errno
 import json
+import os
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.catalogue.names import Spellings
 from dhn_edge.errors import OutputError
 from dhn_edge.imaging.crops import Crop
-from dhn_edge.review.items import NewItem, appearance, checked_name
+from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
+from dhn_edge.review.items import PREDICTION, NewItem, appearance, checked_name
 
 FILE_NAME = "review.sqlite"
 FORMAT_VERSION = 1
 DEFAULT_QUOTA = 500_000_000  # bytes
 _SECONDS_TO_WAIT_FOR_A_LOCK = 20
+_SQLITE_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
+_CHOSEN = "id IN (SELECT value FROM json_each(?))"
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -47,18 +54,38 @@ COMMIT;
 """
 
 
+class StoreBusyError(OutputError):
+    """Another program holds the store. That passes."""
+
+
+class DiskFullError(OutputError):
+    """The disk takes no more. That may pass."""
+
+
+@dataclass(frozen=True)
+class Change:
+    """What came of a decision on some items."""
+
+    step: int  # for `undo`
+    changed: list[str]
+    conflicts: list[str]  # left alone, since someone else has decided on them meanwhile
+
+
+type Labels = Mapping[str, str | None]  # by item
+
+
 class ReviewStore:
     """One connection, for one thread at a time. Any number of them may use a store at once."""
 
-    def __init__(self, folder: Path, create: bool = False):
+    def __init__(self, folder: Path, create: bool = False, *, timeout: float = _SECONDS_TO_WAIT_FOR_A_LOCK):
         self.path = folder / FILE_NAME
+        self.evicted = 0  # items that this connection gave up for the quota
         if not create and not self.path.is_file():
             raise OutputError(f"{folder} holds no review store; record one with `dhn-edge run --review-dir {folder}`")
-        with self._explained():
+        with self.explained(), ExitStack() as on_failure:
             folder.mkdir(parents=True, exist_ok=True)
-            self.sql = sqlite3.connect(
-                self.path, timeout=_SECONDS_TO_WAIT_FOR_A_LOCK, isolation_level=None, check_same_thread=False
-            )
+            self.sql = sqlite3.connect(self.path, timeout=timeout, isolation_level=None, check_same_thread=False)
+            on_failure.callback(self.close)
             self.sql.row_factory = sqlite3.Row
             self.sql.execute("PRAGMA foreign_keys = ON")
             version = self._value("PRAGMA user_version")
@@ -68,6 +95,7 @@ class ReviewStore:
                 raise OutputError(
                     f"{self.path} has format version {version}, and not {FORMAT_VERSION}; upgrade dhn-edge"
                 )
+            on_failure.pop_all()
 
     def prepare(self, model: str, labels: Sequence[str], quota: int | None) -> None:
         """Note the model that is about to record. A quota stays with the store until another is given."""
@@ -89,82 +117,170 @@ class ReviewStore:
             self.sql.execute("INSERT INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", row)
             self.sql.executemany("INSERT INTO crops VALUES (?, ?, ?, ?)", crops)
             self.sql.executemany("INSERT INTO frames VALUES (?, ?)", frames)
-            least_useful = "SELECT id FROM items WHERE label IS NULL ORDER BY usefulness LIMIT 1"
-            while self._bytes_used() > self._value("SELECT quota FROM settings"):
-                if not self.sql.execute(f"DELETE FROM items WHERE id = ({least_useful})").rowcount:
-                    break
+            # An item whose label was taken back stays too: it carries that decision to the next merge.
+            least_useful = (
+                "SELECT id FROM items WHERE label IS NULL AND labelled_at IS NULL ORDER BY usefulness LIMIT 1"
+            )
+            evicted, quota = 0, self.quota()
+            while self.size() > quota and self.sql.execute(f"DELETE FROM items WHERE id = ({least_useful})").rowcount:
+                evicted += 1
+        self.evicted += evicted
         return item_id
 
-    def label(self, item_ids: Sequence[str], name: str | None) -> int:
-        """Label items as one step of `undo`. None confirms each one's own prediction. Returns how many there were."""
-        name, chosen = None if name is None else checked_name(name), "id IN (SELECT value FROM json_each(:ids))"
-        with self._transaction():
-            step = self._value("SELECT coalesce(max(step), 0) + 1 FROM history")
-            values = {"ids": json.dumps(item_ids), "name": name, "now": time.time(), "step": step}
-            self.sql.execute(f"INSERT INTO history SELECT :step, id, label FROM items WHERE {chosen}", values)
-            change = f"UPDATE items SET label = coalesce(:name, predicted), labelled_at = :now WHERE {chosen}"
-            return self.sql.execute(change, values).rowcount
+    def label(self, item_ids: Sequence[str], name: str | None, seen: Labels | None = None) -> Change:
+        """Label items as one step of `undo`. None confirms the prediction of those that have one, and no label.
 
-    def undo(self) -> list[str]:
-        """Take back the last `label`. Returns the items that it changed."""
+        `seen` holds the labels that the person was shown. An item that has another by now is left alone.
+        """
         with self._transaction():
-            step = self._value("SELECT coalesce(max(step), 0) FROM history")
+            spell = self.spellings()
+            if name is not None:
+                return self._decide(dict.fromkeys(item_ids, spell(checked_name(name))), seen)
+            query = f"SELECT id, label, {PREDICTION} FROM items WHERE {_CHOSEN}"
+            predictions = {
+                item: spell(prediction)
+                for item, label, prediction in self.sql.execute(query, (json.dumps(item_ids),))
+                if prediction and (label if seen is None else seen[item]) is None
+            }
+            return self._decide(predictions, seen)
+
+    def unlabel(self, item_ids: Sequence[str], seen: Labels | None = None) -> Change:
+        with self._transaction():
+            return self._decide(dict.fromkeys(item_ids), seen)
+
+    def rename(self, old_name: str, name: str) -> Change:
+        """Give a class another name. If that is the name of a class, the two become one."""
+        with self._transaction():
+            name = self.spellings(without=old_name)(checked_name(name))
+            rows = self.sql.execute("SELECT id FROM items WHERE label = ?", (old_name,))
+            return self._decide({item: name for (item,) in rows})
+
+    def undo(self, step: int | None = None) -> Change:
+        """Take back a step, or else the last one, for the items that no later step has changed."""
+        with self._transaction():
+            step = step or self._last_step()
             rows = self.sql.execute(
-                "SELECT previous, ?, item FROM history WHERE step = ?", (time.time(), step)
+                "SELECT item, previous, EXISTS (SELECT * FROM history WHERE item = own.item AND step > own.step) "
+                "FROM history AS own WHERE step = ?",
+                (step,),
             ).fetchall()
-            self.sql.executemany("UPDATE items SET label = ?, labelled_at = ? WHERE id = ?", map(tuple, rows))
-            self.sql.execute("DELETE FROM history WHERE step = ?", (step,))
-        return [row["item"] for row in rows]
+            restored = {item: previous for item, previous, overtaken in rows if not overtaken}
+            self._set_labels(restored)
+            self.sql.executemany("DELETE FROM history WHERE item = ? AND step = ?", ((item, step) for item in restored))
+        return Change(step, list(restored), [item for item, _, overtaken in rows if overtaken])
 
     def merge(self, other: ReviewStore) -> int:
-        """Take in another store's items, each once. The later decision on an item wins. Returns how many were new."""
-        with self._explained():
+        """Take in another store's items, each once. The later decision on an item wins. Returns how many were new.
+
+        The other store is only read, as it is at one moment, so a run may be recording into it.
+        """
+        with other.explained():
+            if other.sql.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+                raise _damaged(other.path)
+        with self.explained(), ExitStack() as cleanup, self.sql:
             self.sql.execute("ATTACH ? AS other", (str(other.path),))
-        with self._transaction():
+            cleanup.callback(self.sql.execute, "DETACH other")
+            self.sql.execute("BEGIN")  # IMMEDIATE would ask to write to the other store too
             added = self.sql.execute("INSERT OR IGNORE INTO items SELECT * FROM other.items").rowcount
             for table in ("models", "crops", "frames"):
                 self.sql.execute(f"INSERT OR IGNORE INTO {table} SELECT * FROM other.{table}")
-            self.sql.execute(
-                "UPDATE items SET label = theirs.label, labelled_at = theirs.labelled_at FROM other.items AS theirs "
-                "WHERE theirs.id = items.id AND theirs.label IS NOT NULL "
-                "AND theirs.labelled_at > coalesce(items.labelled_at, 0)"
-            )
+            later = self.sql.execute(
+                "SELECT theirs.label, theirs.labelled_at, id FROM other.items AS theirs JOIN main.items USING (id) "
+                "WHERE theirs.labelled_at > coalesce(main.items.labelled_at, 0)"
+            ).fetchall()
+            self._decide({item: label for label, _, item in later})
+            self.sql.executemany("UPDATE items SET label = ?, labelled_at = ? WHERE id = ?", map(tuple, later))
             # The next run must not evict what was just brought in.
-            self.sql.execute("UPDATE main.settings SET quota = max(quota, ?)", (int(1.2 * self._bytes_used()),))
-        self.sql.execute("DETACH other")
+            self.sql.execute("UPDATE main.settings SET quota = max(quota, ?)", (int(1.2 * self.size()),))
         return added
 
-    def crops(self, item_id: str) -> list[Crop]:
-        rows = self.sql.execute("SELECT png, box FROM crops WHERE item = ? ORDER BY rank", (item_id,)).fetchall()
+    def crops(self, item_id: str, most: int = -1) -> list[Crop]:
+        """The best first."""
+        query = "SELECT png, box FROM crops WHERE item = ? ORDER BY rank LIMIT ?"
+        rows = self.sql.execute(query, (item_id, most)).fetchall()
         pictures = (np.asarray(cv2.imdecode(np.frombuffer(row["png"], np.uint8), cv2.IMREAD_COLOR)) for row in rows)
         return [Crop(picture, tuple(json.loads(row["box"]))) for picture, row in zip(pictures, rows, strict=True)]
 
     def labelled(self) -> list[sqlite3.Row]:
         return self.sql.execute("SELECT * FROM items WHERE label IS NOT NULL ORDER BY captured_at, id").fetchall()
 
+    def label_counts(self) -> dict[str, int]:
+        """The most used label first."""
+        query = "SELECT label, count(*) FROM items WHERE label IS NOT NULL GROUP BY label ORDER BY 2 DESC, 1"
+        return dict(map(tuple, self.sql.execute(query)))
+
+    def known_names(self) -> list[str]:
+        """What the models that recorded here can name, the latest first."""
+        rows = self.sql.execute("SELECT labels FROM models ORDER BY rowid DESC")
+        of_models = [label for (labels,) in rows for label in json.loads(labels)]
+        return list(dict.fromkeys([*of_models, OTHER_SIGN, NOT_A_SIGN]))
+
+    def spellings(self, without: str | None = None) -> Spellings:
+        """A model's spelling of a name holds, and otherwise that of the most used label, `without` one."""
+        return Spellings([*self.known_names(), *(label for label in self.label_counts() if label != without)])
+
+    def quota(self) -> int:
+        return self._value("SELECT quota FROM settings")
+
+    def size(self) -> int:
+        pages = self._value("PRAGMA main.page_count") - self._value("PRAGMA main.freelist_count")
+        return pages * self._value("PRAGMA main.page_size")
+
     def close(self) -> None:
         self.sql.close()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        """Turns SQLite's errors into ones that name the store and a cure."""
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            code, problem = getattr(error, "sqlite_errorcode", 0) & 0xFF, f"cannot use the review store {self.path}"
+            if code == sqlite3.SQLITE_BUSY:
+                raise StoreBusyError(f"{problem}, which another program holds; try again when it is done") from error
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise _damaged(self.path) from error
+            # With no room for a new file, all that SQLite says is that it cannot open one.
+            no_file = (
+                code == sqlite3.SQLITE_CANTOPEN and os.access(self.path.parent, os.W_OK) and not self.path.exists()
+            )
+            if no_file or code in _SQLITE_NO_ROOM or getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT):
+                raise DiskFullError(f"{problem} ({error}); check the disk and its free space") from error
+            raise OutputError(f"{problem} ({error}); check the path and its permissions") from error
+
+    def _decide(self, wanted: Labels, seen: Labels | None = None) -> Change:
+        rows = self.sql.execute(f"SELECT id, label FROM items WHERE {_CHOSEN}", (json.dumps(list(wanted)),))
+        differing = {item: label for item, label in rows if label != wanted[item]}
+        previous = {item: label for item, label in differing.items() if seen is None or seen[item] == label}
+        # A number is not used again after an undo, so a page that remembers one never undoes another's step by it.
+        step = max(self._last_step() + 1, time.time_ns() // 1000)
+        self.sql.executemany("INSERT INTO history VALUES (?, ?, ?)", ((step, *each) for each in previous.items()))
+        self._set_labels({item: wanted[item] for item in previous})
+        return Change(step, list(previous), [item for item in differing if item not in previous])
+
+    def _set_labels(self, labels: Labels) -> None:
+        # A decision counts as later than the one that it replaces, even on a vehicle whose clock has lost the date.
+        change = "UPDATE items SET label = ?, labelled_at = max(?, coalesce(labelled_at, 0) + 0.001) WHERE id = ?"
+        self.sql.executemany(change, ((label, time.time(), item) for item, label in labels.items()))
+
+    def _last_step(self) -> int:
+        return self._value("SELECT coalesce(max(step), 0) FROM history")
 
     def _value(self, query: str) -> int:
         return self.sql.execute(query).fetchone()[0]
 
-    def _bytes_used(self) -> int:
-        pages = self._value("PRAGMA main.page_count") - self._value("PRAGMA main.freelist_count")
-        return pages * self._value("PRAGMA main.page_size")
-
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._explained(), self.sql:
+        with self.explained(), self.sql:
             self.sql.execute("BEGIN IMMEDIATE")
             yield
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            cure = "check the path, its permissions and the free space"
-            raise OutputError(f"cannot use the review store {self.path} ({error}); {cure}") from error
+
+def _damaged(path: Path) -> OutputError:
+    return OutputError(
+        f"the review store {path} is damaged, as a copy made during a run can be; "
+        "take it from the original again with `dhn-edge review NEW_DIR --merge DIR`"
+    )
 
 
 def _encode(suffix: str, picture: Bytes) -> bytes:

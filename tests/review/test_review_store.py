@@ -1,29 +1,23 @@
-import csv
 import pickle
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
-from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import dhn_edge
-from dhn_edge.review import browsing
-from dhn_edge.review.folders import export_folders
+from dhn_edge.review import browsing, classes
 from dhn_edge.review.store import ReviewStore
-from dhn_training.data.layouts import read_signs
-from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
-from helpers import CLIP, ROOT, assert_one_line_error, command, item_of, records, road
-
-AWKWARD_NAME = "<b>/../=1+1"
+from dhn_training.synthesis.drawing.other_signs import HELD_OUT
+from helpers import CLIP, ROOT, assert_one_line_error, command, item_of, road
 
 
 @pytest.fixture
-def store(tmp_path):
-    with closing(ReviewStore(tmp_path / "store", create=True)) as opened:
+def van(tmp_path):
+    with closing(ReviewStore(tmp_path / "van", create=True)) as opened:
         yield opened
 
 
@@ -31,20 +25,20 @@ def count(store, table="items"):
     return store.sql.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
 
 
-def record(folder, **options):
-    frames = list(road("stop", NEAR_MISSES["ring with an arrow"][1], ahead=18).frames(0.8))
-    with dhn_edge.Pipeline(review_dir=folder, review_options=dhn_edge.ReviewOptions(**options)) as pipeline:
+def record(store, **options):
+    frames = list(road("stop", HELD_OUT["ring with a logo"], ahead=18).frames(0.8))
+    with dhn_edge.Pipeline(review_dir=store.path.parent, review_options=dhn_edge.ReviewOptions(**options)) as pipeline:
         for index, frame in enumerate(frames):
             pipeline.process(frame, index / 30, source="rtsp://user:secret@camera/front")
-    return frames, ReviewStore(folder)
+    return frames
 
 
-def test_a_flagged_track_is_one_item_with_lossless_crops_and_no_frame(tmp_path):
-    frames, store = record(tmp_path, spot_check_share=0)
+def test_a_flagged_track_is_one_item_with_lossless_crops_and_no_frame(store):
+    frames = record(store, spot_check_share=0)
     [item] = browsing.page(store, browsing.Filter())
     assert "unknown_sign" in item["reasons"]
     assert item["model"].startswith("classifier.onnx ")
-    assert len(item["candidates"]) == 5
+    assert store.sql.execute("SELECT json_array_length(candidates) FROM items").fetchone()[0] == 5
     assert count(store, "frames") == 0
     assert b"secret" not in store.path.read_bytes()
     best, *rest = store.crops(item["id"])
@@ -53,12 +47,12 @@ def test_a_flagged_track_is_one_item_with_lossless_crops_and_no_frame(tmp_path):
     assert best.picture[len(best.picture) // 2].tobytes() in frames[round(item["time"] * 30)].tobytes()
 
 
-def test_spot_checks_and_frames_are_kept_on_request_and_errors_are_counted(tmp_path):
-    _, store = record(tmp_path, spot_check_share=1, keep_frames=True)
+def test_spot_checks_and_frames_are_kept_on_request_and_errors_are_counted(store):
+    record(store, spot_check_share=1, keep_frames=True)
     [item] = browsing.page(store, browsing.Filter(reason="spot_check"))
-    assert (item["predicted"], count(store, "frames")) == ("stop", 2)
+    assert (item["prediction"], count(store, "frames")) == ("stop", 2)
     store.label([item["id"]], "yield")
-    assert browsing.overview(store).items() >= {"waiting": 1, "labelled": 1, "checked": 1, "wrong": 1}.items()
+    assert classes.overview(store).items() >= {"waiting": 1, "labelled": 1, "checked": 1, "wrong": 1}.items()
 
 
 def test_the_quota_evicts_the_least_useful_and_never_a_labelled_item(store):
@@ -82,9 +76,9 @@ def test_undo_takes_back_one_step_at_a_time(store):
     store.label(items, None)
     store.label(items[:2], "  my   sign ")
     assert sorted(row["label"] for row in store.labelled()) == ["my sign", "my sign", "stop"]
-    assert len(store.undo()) == 2
+    assert len(store.undo().changed) == 2
     assert [row["label"] for row in store.labelled()] == ["stop"] * 3
-    assert (len(store.undo()), store.undo(), store.labelled()) == (3, [], [])
+    assert (len(store.undo().changed), store.undo().changed, store.labelled()) == (3, [], [])
 
 
 def test_the_most_useful_come_first_and_look_alikes_together(store):
@@ -92,40 +86,91 @@ def test_the_most_useful_come_first_and_look_alikes_together(store):
     for seed in range(4):
         store.add(item_of("keep_right", seed))
         example = store.add(item_of("no_entry", seed))
-    names = [item["predicted"] for item in browsing.page(store, browsing.Filter())]
+    names = [item["prediction"] for item in browsing.page(store, browsing.Filter())]
     assert names[-1] == "yield"
     assert len(set(names[:4])) == len(set(names[4:8])) == 1
-    assert {item["predicted"] for item in browsing.page(store, browsing.Filter(like=example))[:4]} == {"no_entry"}
+    assert {item["prediction"] for item in browsing.page(store, browsing.Filter(like=example))} == {"no_entry"}
     assert len(browsing.page(store, browsing.Filter(name="keep_right"))) == 4
 
 
-def test_merging_adds_no_duplicates_and_keeps_the_later_label(store, tmp_path):
+def test_confirming_changes_no_label_and_gives_none_to_a_sign_without_a_prediction(store):
+    corrected, plain = store.add(item_of("stop")), store.add(item_of("stop"))
+    nameless = [store.add(item_of("stop", reasons=(reason,))) for reason in ("unknown_sign", "not_a_sign")]
+    store.label([corrected], "yield")
+    assert store.label([corrected, plain, *nameless], None).changed == [plain]
+    assert store.label_counts() == {"stop": 1, "yield": 1}
+
+
+def test_a_store_of_release_0_1_opens_whole_and_unchanged(old_store):
+    before = old_store.path.read_bytes()
+    spellings = {"no parking": 2, "No Parking": 1, "Stop": 1, "Not a sign": 1, "labels.csv": 1}
+    assert old_store.label_counts() == spellings
+    items = [item for labelled in (False, True) for item in browsing.page(old_store, browsing.Filter(labelled))]
+    assert [len(old_store.crops(item["id"])) for item in items] == [1] * 7
+    assert count(old_store, "frames") == 1
+    assert old_store.path.read_bytes() == before
+    assert len(old_store.undo().changed) == 1
+    assert "labels.csv" not in old_store.label_counts()
+
+
+def test_merging_adds_no_duplicates_and_keeps_the_later_label(store, van):
     shared = store.add(item_of("stop"))
-    other = ReviewStore(tmp_path / "other", create=True)
-    other.merge(store)
+    van.merge(store)
     store.label([shared], "earlier")
-    other.label([shared], "later")
-    other.add(item_of("yield"))
+    van.label([shared], "later")
+    van.add(item_of("yield"))
     for expected in ("1 new", "0 new"):
-        assert expected in command("dhn-edge", "review", store.path.parent, "--merge", tmp_path / "other").stdout
-    assert (count(store), count(store, "crops"), [row["label"] for row in store.labelled()]) == (2, 2, ["later"])
+        assert expected in command("dhn-edge", "review", store.path.parent, "--merge", van.path.parent).stdout
+    assert (count(store), count(store, "crops"), store.label_counts()) == (2, 2, {"later": 1})
+    store.undo()
+    assert store.label_counts() == {"earlier": 1}
 
 
-@pytest.mark.parametrize("name", [AWKWARD_NAME, "=1+1", "..", "100%25 größe", "__x"])
-def test_any_class_name_stays_text_in_paths_and_csv(store, tmp_path, name):
+@pytest.mark.parametrize("clock_lost_the_date", [False, True])
+def test_a_label_that_was_taken_back_stays_so_after_merging_either_way(store, van, monkeypatch, clock_lost_the_date):
     item = item_of("stop")
-    store.label([store.add(replace(item, crops=item.crops * 2))], name)
-    export_folders(store, tmp_path / "out")
-    assert {path.parent.parent for path in tmp_path.rglob("*.png")} == {tmp_path / "out"}
-    for folder in (tmp_path / "out", store.path.parent):
-        first, second = read_signs(folder)
-        assert (first.label, first.track) == (name, second.track)
-        assert np.array_equal(first.tight, item.crops[0].tight)
-    rows = list(csv.DictReader((tmp_path / "out" / "labels.csv").read_text("utf-8-sig").splitlines()))
-    assert rows[0]["label"].lstrip("'") == name
-    assert not any(cell.startswith("=") for cell in rows[0].values())
-    with pytest.raises(dhn_edge.DhnError, match="not an empty folder"):
-        export_folders(store, tmp_path / "out")
+    van.label([van.add(item)], "wrong")
+    store.merge(van)
+    if clock_lost_the_date:
+        monkeypatch.setattr(time, "time", lambda: 0)
+    van.undo()
+    van.prepare("model", [], quota=1)
+    van.add(item)
+    van.merge(store)
+    store.merge(van)
+    assert store.label_counts() == van.label_counts() == {}
+
+
+def test_a_store_is_taken_whole_from_a_run_that_is_recording(store, van):
+    item, done = item_of("stop"), threading.Event()
+
+    def keep_recording():
+        with closing(ReviewStore(van.path.parent)) as recording:
+            while not done.wait(0.01):
+                recording.add(item)
+
+    recorder = threading.Thread(target=keep_recording)
+    recorder.start()
+    try:
+        while count(store) < 10 and recorder.is_alive():
+            store.merge(van)
+            assert count(store) == count(store, "crops")
+    finally:
+        done.set()
+        recorder.join()
+    assert count(store) >= 10
+    assert store.sql.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
+
+
+def test_a_torn_copy_is_refused_and_none_of_it_is_merged(store, van):
+    van.add(item_of("stop"))
+    early = van.path.read_bytes()
+    for _ in range(5):
+        van.add(item_of("yield"))
+    half = len(early) // 8192 * 4096
+    van.path.write_bytes(early[:half] + van.path.read_bytes()[half:])
+    assert_one_line_error(command("dhn-edge", "review", store.path.parent, "--merge", van.path.parent), "damaged")
+    assert count(store) == 0
 
 
 WRITER = """
@@ -146,40 +191,17 @@ def test_the_store_is_whole_after_kill_9_during_writes(store, tmp_path):
             written.append(writer.stdout.readline().strip())
             time.sleep(delay)
             writer.kill()
-    reopened = ReviewStore(store.path.parent)
-    assert reopened.sql.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
-    assert count(reopened) == count(reopened, "crops")
-    assert all(reopened.crops(item) for item in written)
-
-
-def test_recognition_goes_on_when_the_disk_is_full(store):
-    """A limit on file size makes writes fail as a full disk does, and needs no privileges."""
-    resource = pytest.importorskip("resource")
-    store.label([store.add(item_of("stop"))], "stop")
-    limit = store.path.stat().st_size + 8192
-    arguments = ("run", CLIP, "--jsonl", "-", "--review-dir", store.path.parent, "--review-share", "1")
-    done = command("dhn-edge", *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
-    assert (done.returncode, len(records(done.stdout, "sign"))) == (0, 5), done.stderr
-    assert "items for review were lost" in done.stderr
-    assert store.sql.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
-    assert len(store.labelled()) == 1
-
-
-def test_a_locked_store_does_not_hold_up_recognition(store, frame):
-    pipeline = dhn_edge.Pipeline(
-        review_dir=store.path.parent, review_options=dhn_edge.ReviewOptions(spot_check_share=1)
-    )
-    store.sql.execute("BEGIN EXCLUSIVE")
-    assert [len(result.events) for _ in range(3) for result in pipeline.run([frame])] == [1, 1, 1]
-    store.sql.execute("COMMIT")
-    pipeline.close()
-    assert count(store) == 3
+    with closing(ReviewStore(store.path.parent)) as reopened:
+        assert reopened.sql.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
+        assert count(reopened) == count(reopened, "crops")
+        assert all(reopened.crops(item) for item in written)
 
 
 def test_a_bad_store_shows_at_the_start(tmp_path):
     (tmp_path / "file").write_text("in the way")
     assert_one_line_error(command("dhn-edge", "run", CLIP, "--review-dir", tmp_path / "file"), "review store")
     assert_one_line_error(command("dhn-edge", "review", tmp_path), "holds no review store")
-    sqlite3.connect(tmp_path / "review.sqlite").execute("PRAGMA user_version = 99")
+    with closing(sqlite3.connect(tmp_path / "review.sqlite")) as newer:
+        newer.execute("PRAGMA user_version = 99")
     with pytest.raises(dhn_edge.DhnError, match="format version 99"):
         dhn_edge.Pipeline(review_dir=tmp_path)

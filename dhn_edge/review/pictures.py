@@ -1,0 +1,67 @@
+"""The pictures of the review page: an item's views, what the operators make of it, and one for each class."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import cv2
+from flask import Blueprint, Response, abort, g, request
+from PIL import Image
+
+from dhn_edge.arrays import Bytes
+from dhn_edge.classification.explanation import operator_pictures
+from dhn_edge.imaging.images import to_bgr
+from dhn_edge.operators import OperatorSettings
+
+pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
+_SHEET = Path(__file__).parent / "static" / "classes.png"
+_EXAMPLE = "SELECT id FROM items WHERE label = ? ORDER BY usefulness DESC LIMIT 1"
+
+
+def operator_maps(item: str) -> dict[str, Bytes]:
+    crops = g.store.crops(item, most=1) or abort(404)
+    return operator_pictures(crops[0].tight, OperatorSettings())
+
+
+def has_picture(name: str) -> bool:
+    return name in _drawn_classes() or g.store.sql.execute(_EXAMPLE, (name,)).fetchone() is not None
+
+
+@pictures.get("/<item>/crop/<int(max=99):rank>")
+def _crop(item: str, rank: int) -> Response:
+    return _stored("SELECT png FROM crops WHERE item = ? AND rank = ?", (item, rank), "image/png")
+
+
+@pictures.get("/<item>/map/<int:index>")
+def _map(item: str, index: int) -> Response:
+    return _png((list(operator_maps(item).values())[index:] or abort(404))[0])
+
+
+@pictures.get("/<item>/frame")
+def _frame(item: str) -> Response:
+    return _stored("SELECT jpeg FROM frames WHERE item = ?", (item,), "image/jpeg")
+
+
+@pictures.get("/class")
+def _class_picture() -> Response:
+    """A drawing if there is one, and otherwise a labelled item."""
+    name = request.args.get("name", "")
+    if name in _drawn_classes():
+        return _png(_drawn_classes()[name])
+    return _stored(f"SELECT png FROM crops WHERE rank = 0 AND item = ({_EXAMPLE})", (name,), "image/png")
+
+
+@cache
+def _drawn_classes() -> dict[str, Bytes]:
+    """The sheet is a column of squares, with their names in its text."""
+    with Image.open(_SHEET) as image:
+        sheet, side = to_bgr(image), image.width
+        return {name: sheet[row * side : (row + 1) * side] for row, name in enumerate(json.loads(image.info["labels"]))}
+
+
+def _stored(query: str, values: tuple[object, ...], kind: str) -> Response:
+    return Response((g.store.sql.execute(query, values).fetchone() or abort(404))[0], mimetype=kind)
+
+
+def _png(picture: Bytes) -> Response:
+    return Response(cv2.imencode(".png", picture)[1].tobytes(), mimetype="image/png")
