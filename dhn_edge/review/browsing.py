@@ -14,7 +14,7 @@ from dhn_edge.review.store import ReviewStore
 PAGE = 120
 SPOT_CHECK = "spot_check"
 _REJECTS = (OTHER_SIGN, NOT_A_SIGN)  # they have buttons of their own
-_LEAST_CHANCE = 0.01
+_LEAST_CHANCE = 0.03
 _EXAMPLES_OF_A_CLASS = 30
 _COLUMNS = f"*, {PREDICTION} AS prediction"
 

@@ -11,7 +11,7 @@ from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.review.items import APPEARANCE_SIZE
 from dhn_edge.review.store import ReviewStore
 
-# Limits of `_difference`. On photographs, about one match in fifty is wrong under the first.
+# Limits of `_difference`. Near the second, speed limits pass for each other.
 SAME_SIGN = 0.4
 SIMILAR_SIGN = 0.7
 _WORTH_A_LOOK = 0.5  # cosine of appearances

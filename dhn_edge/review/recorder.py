@@ -6,6 +6,7 @@ import random
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -25,21 +26,28 @@ _SIZE_STEP = 1.25  # one crop is kept for each such step of size, since neighbou
 
 @dataclass(frozen=True)
 class ReviewOptions:
-    quota_mb: float | None = None  # None keeps the store's own, which starts at 500
-    spot_check_share: float = 0.02  # of accepted signs
-    keep_frames: bool = False  # whole frames show faces and number plates
+    """What a `Pipeline` keeps in its `review_dir`, beside the flagged signs, and how much."""
+
+    quota_mb: float | None = None  # the store's largest size; None keeps the store's own, which starts at 500
+    spot_check_share: float = 0.02  # of accepted signs, kept at random so that silent errors can be counted
+    keep_frames: bool = False  # whole frames, which show faces and number plates
 
     def __post_init__(self) -> None:
-        if not 0 <= self.spot_check_share <= 1:
-            raise InputError(f"the share of spot checks is {self.spot_check_share}; give one from 0 to 1")
-        if self.quota_mb is not None and not 0 < self.quota_mb < 1e9:
-            raise InputError(f"the review quota is {self.quota_mb} MB; give a positive size")
+        share, quota = self.spot_check_share, self.quota_mb
+        if not (isinstance(share, SupportsFloat) and 0 <= share <= 1):
+            raise InputError(f"the share of spot checks is {share!r}; give one from 0 to 1")
+        if quota is not None and not (isinstance(quota, SupportsFloat) and 0 < quota < 1e9):
+            raise InputError(f"the review quota is {quota!r} MB; give a positive size")
 
 
 class ReviewWriter:
     """Takes items for a store. If the disk or the quota is full they are lost and counted, and nothing else suffers."""
 
     def __init__(self, folder: str | os.PathLike[str], options: ReviewOptions, classifier: Classifier):
+        if not isinstance(folder, str | os.PathLike):
+            raise InputError(f"review_dir is {folder!r}; pass the path of a folder")
+        if not isinstance(options, ReviewOptions):
+            raise InputError(f"review_options is {options!r}; pass a dhn_edge.ReviewOptions")
         self.options, self.model, self.outputs = options, classifier.network.identity, classifier.network.spec.outputs
         quota = None if options.quota_mb is None else int(options.quota_mb * 1e6)
         self._destination = Destination(Path(folder).absolute(), self.model, tuple(classifier.labels), quota)

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import msgspec
 from flask import Blueprint, Flask, Response, abort, current_app, g, request, send_from_directory
 
+from dhn_edge.catalogue import CATALOGUE
 from dhn_edge.errors import DhnError, InputError
 from dhn_edge.review import browsing, classes
 from dhn_edge.review.pictures import has_picture, operator_maps, pictures
@@ -129,7 +130,8 @@ def _alike(item: str) -> list[str]:
 @api.get("/classes")
 def _find_class() -> Answer:
     used = g.store.label_counts()
-    found = classes.find([*map(g.store.spellings(), used), *g.store.known_names()], request.args.get("typed", ""))
+    names = [*map(g.store.spellings(), used), *g.store.known_names(), *CATALOGUE]
+    found = classes.find(names, request.args.get("typed", ""))
     rows = [{"name": name, "labelled": used.get(name, 0), "pictured": has_picture(name)} for name in found["matches"]]
     return found | {"matches": rows}
 
@@ -154,7 +156,8 @@ def _rename() -> Answer:
 
 @api.post("/undo")
 def _undo() -> Answer:
-    return _outcome(g.store.undo(_body(_Undoing).step))
+    step = _body(_Undoing).step or 0
+    return _outcome(Change(step, changed=g.store.undo(step), conflicts=g.store.items_of(step)))
 
 
 def _outcome(change: Change, *asked: str) -> Answer:

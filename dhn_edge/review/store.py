@@ -155,19 +155,19 @@ class ReviewStore:
             rows = self.sql.execute("SELECT id FROM items WHERE label = ?", (old_name,))
             return self._decide({item: name for (item,) in rows})
 
-    def undo(self, step: int | None = None) -> Change:
-        """Take back a step, or else the last one, for the items that no later step has changed."""
+    def undo(self, step: int | None = None) -> list[str]:
+        """Take back a step, or else the last one, for the items that no later step has changed. Returns those."""
         with self._transaction():
             step = step or self._last_step()
-            rows = self.sql.execute(
-                "SELECT item, previous, EXISTS (SELECT * FROM history WHERE item = own.item AND step > own.step) "
-                "FROM history AS own WHERE step = ?",
-                (step,),
-            ).fetchall()
-            restored = {item: previous for item, previous, overtaken in rows if not overtaken}
+            later = "SELECT * FROM history WHERE item = own.item AND step > own.step"
+            query = f"DELETE FROM history AS own WHERE step = ? AND NOT EXISTS ({later}) RETURNING item, previous"
+            restored = dict(map(tuple, self.sql.execute(query, (step,))))
             self._set_labels(restored)
-            self.sql.executemany("DELETE FROM history WHERE item = ? AND step = ?", ((item, step) for item in restored))
-        return Change(step, list(restored), [item for item, _, overtaken in rows if overtaken])
+        return list(restored)
+
+    def items_of(self, step: int) -> list[str]:
+        """Those for which a step still stands."""
+        return [item for (item,) in self.sql.execute("SELECT item FROM history WHERE step = ?", (step,))]
 
     def merge(self, other: ReviewStore) -> int:
         """Take in another store's items, each once. The later decision on an item wins. Returns how many were new.

@@ -107,10 +107,10 @@ def test_a_double_click_or_a_held_key_is_one_action(store, open_page):
     hold("Enter")
     hold("n")
     expect(page.locator("#name")).to_have_value("")
-    page.keyboard.type("last")
+    page.keyboard.type("my last")
     hold("Enter")
-    expect(page.locator("#message")).to_contain_text("labelled last")
-    assert labels(store) == ["last", "not_a_sign", "other_sign", "roundabout", "stop"]
+    expect(page.locator("#message")).to_contain_text("labelled my last")
+    assert labels(store) == ["my last", "not_a_sign", "other_sign", "roundabout", "stop"]
     hold("u")
     expect_labelled(page, 4)
     expect(page.locator(".card")).to_have_count(8)

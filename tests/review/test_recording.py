@@ -68,6 +68,17 @@ def test_a_store_that_stays_locked_costs_bounded_memory_and_time(store, classifi
     assert writer.lost == 10
 
 
+def test_settings_of_the_wrong_kind_are_named(tmp_path, classifier):
+    for words, call in {
+        "quota": lambda: dhn_edge.ReviewOptions(quota_mb="a"),
+        "spot checks": lambda: dhn_edge.ReviewOptions(spot_check_share=None),
+        "review_dir": lambda: ReviewWriter(3, dhn_edge.ReviewOptions(), classifier),
+        "review_options": lambda: ReviewWriter(tmp_path, {"quota_mb": 5}, classifier),
+    }.items():
+        with pytest.raises(dhn_edge.DhnError, match=words):
+            call()
+
+
 UNCLOSED = """
 import os, pathlib, pickle, sys, dhn_edge
 from dhn_edge.review.recorder import ReviewWriter

@@ -76,9 +76,9 @@ def test_undo_takes_back_one_step_at_a_time(store):
     store.label(items, None)
     store.label(items[:2], "  my   sign ")
     assert sorted(row["label"] for row in store.labelled()) == ["my sign", "my sign", "stop"]
-    assert len(store.undo().changed) == 2
+    assert len(store.undo()) == 2
     assert [row["label"] for row in store.labelled()] == ["stop"] * 3
-    assert (len(store.undo().changed), store.undo().changed, store.labelled()) == (3, [], [])
+    assert (len(store.undo()), store.undo(), store.labelled()) == (3, [], [])
 
 
 def test_the_most_useful_come_first_and_look_alikes_together(store):
@@ -109,7 +109,7 @@ def test_a_store_of_release_0_1_opens_whole_and_unchanged(old_store):
     assert [len(old_store.crops(item["id"])) for item in items] == [1] * 7
     assert count(old_store, "frames") == 1
     assert old_store.path.read_bytes() == before
-    assert len(old_store.undo().changed) == 1
+    assert len(old_store.undo()) == 1
     assert "labels.csv" not in old_store.label_counts()
 
 
