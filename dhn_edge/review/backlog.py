@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import threading
 import time
 from collections import deque
@@ -70,10 +69,10 @@ class Backlog:
             self._bytes += item.nbytes
             if not self._writing:
                 self._writing = True
-                if sys.is_finalizing():  # too late for a thread
-                    self._write_all()
-                else:
+                try:
                     threading.Thread(target=self._write_all, name="dhn-edge review", daemon=False).start()
+                except RuntimeError:  # as when Python is shutting down
+                    self._write_all()
             while self._bytes > self._most_bytes and not self._stalled:
                 self._stalled = not self._progress.wait(_STALLED_AFTER)
 
