@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import av
@@ -31,8 +31,12 @@ class Decoder:
         self.stream.codec_context.thread_type = "SLICE"  # frame threads would hold frames back, and hide damage
         self.clock = PresentationClock(self.stream)
         self.packets = self.frames = self.damaged = 0
-        self._display = Display(self.stream, name)
         self._has_only_decoding_times = container.format.name == "avi"
+
+    @cached_property
+    def _display(self) -> Display:
+        """Made at the first frame, since a live stream may not have told the shape of its pixels before."""
+        return Display(self.stream, self.name)
 
     def demux(self) -> Iterator[Any]:
         return self.container.demux(self.stream)

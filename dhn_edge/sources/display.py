@@ -22,7 +22,7 @@ class Display:
 
     def __init__(self, stream: Any, name: str):
         self._name = name
-        self._pixel_aspect = float(stream.sample_aspect_ratio or 1)
+        self._pixel_aspect = float(stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1)
         crop = stream.codec_context.coded_side_data.get("frame_cropping")
         self._crop = struct.unpack("<4I", crop) if crop else (0, 0, 0, 0)
 

@@ -105,11 +105,10 @@ def test_a_pipe_that_holds_no_video_gets_one_line(tmp_path):
 def test_standard_input_may_be_a_pipe_or_a_file_but_no_terminal(tmp_path):
     clip = write_video(tmp_path / "drive.mkv", road("stop", ahead=24).frames(1.5))
     with subprocess.Popen(["cat", clip], stdout=subprocess.PIPE) as cat:
-        done = command("dhn-edge", "run", "-", "--jsonl", tmp_path / "log", stdin=cat.stdout)
+        done = command("dhn-edge", "run", "-", "--jsonl", "-", stdin=cat.stdout)
     assert done.returncode == 0, done.stderr
-    log = (tmp_path / "log").read_text()
-    assert [sign["label"] for sign in records(log, "sign")] == ["stop"]
-    assert [(each["frames"], each["dropped"]) for each in records(log, "summary")] == [(45, 0)]
+    assert [sign["label"] for sign in records(done.stdout, "sign")] == ["stop"]
+    assert [(each["frames"], each["dropped"]) for each in records(done.stdout, "summary")] == [(45, 0)]
 
     with write_video(tmp_path / "drive.mp4", road("yield", ahead=24).frames(1.5)).open("rb") as file:
         assert "yield" in command("dhn-edge", "run", "-", stdin=file).stdout
