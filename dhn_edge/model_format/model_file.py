@@ -146,6 +146,5 @@ def _read_engine(path: Path) -> EngineModel:
         return EngineModel(path, Description.from_fields(fields, beside), built.tensorrt, built.gpu)
     except (OSError, ValueError, msgspec.DecodeError) as error:
         raise ModelError(
-            f"{beside} is missing or damaged ({error}); "
-            "keep it beside the engine, or run `dhn-export MODEL.onnx --trt`"
+            f"{beside} is missing or damaged ({error}); keep it beside the engine, or run `dhn-export MODEL.onnx --trt`"
         ) from error
