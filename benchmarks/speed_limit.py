@@ -1,6 +1,6 @@
 """How much of a composed drive has the right limit in force. Needs the `train` extra, GTSRB and GTSDB.
 
-python benchmarks/speed_limit.py GTSRB GTSDB [--legs 120] [--seed 0] [--picture sheet.jpg]
+python benchmarks/speed_limit.py GTSRB GTSDB [--legs 60] [--seed 0] [--picture sheet.png]
 
 A leg is ten seconds at one speed, with one thing in it. The signs are GTSRB's held-out tracks, which no bundled weight
 was trained on. Each grows and drifts outward as a roadside sign does, over held-out GTSDB scenes that zoom towards
@@ -118,7 +118,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("gtsrb", type=Path)
     parser.add_argument("gtsdb", type=Path)
-    parser.add_argument("--legs", type=int, default=120)
+    parser.add_argument("--legs", type=int, default=60)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--picture", help="Save a frame of each of the first nine legs.")
     options = parser.parse_args()

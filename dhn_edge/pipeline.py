@@ -5,7 +5,7 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Hashable, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -20,7 +20,7 @@ from dhn_edge.backends import Backend, ModelPath, Network
 from dhn_edge.classification.classifier import Classifier, as_boxes
 from dhn_edge.detection.detector import Detection, detect_signs, read_boxes
 from dhn_edge.driving.limit import LimitInForce
-from dhn_edge.errors import DhnError, SourceError
+from dhn_edge.errors import DhnError, InputError, SourceError
 from dhn_edge.imaging.frames import FrameColor, Mounting, frame_to_bgr
 from dhn_edge.imaging.images import IMAGE_SUFFIXES, Picture, list_images
 from dhn_edge.model_format.spec import FinderSpec
@@ -106,7 +106,7 @@ class Pipeline:
         stamp = arrived if timestamp is None else checked_time(timestamp)
         image = frame_to_bgr(frame, color)
         detect = self._search if boxes is None else partial(self._read_boxes, self._usable(as_boxes(boxes), image))
-        stream = self._streams.get(source) or self._streams.setdefault(source, self._new_stream(source))
+        stream = self._streams.get(_checked_name(source)) or self._streams.setdefault(source, self._new_stream(source))
         return stream.advance(Capture(self._mounting.upright(image), stamp, arrived), detect)
 
     def flush(self, source: str = "frames") -> tuple[SignEvent, ...]:
@@ -115,7 +115,7 @@ class Pipeline:
 
     def finish(self, source: str = "frames") -> FrameResult:
         """As `flush`, but returns a whole result with no frame, which also has `passed` and the last `speed_limit`."""
-        return (self._streams.pop(source, None) or self._new_stream(source)).finish()
+        return (self._streams.pop(_checked_name(source), None) or self._new_stream(source)).finish()
 
     def run(
         self,
@@ -129,6 +129,8 @@ class Pipeline:
         A source that fails is read as far as it can be, and the others go on. Its name and its error go to
         `on_failure` at once. Without that, the error is logged if the run goes on, and is raised when it ends.
         """
+        if stop is not None and not hasattr(stop, "is_set"):
+            raise InputError(f"stop is {stop!r}; pass a threading.Event")
         sources = named_sources(source)
         if on_failure:
             yield from self._take_turns(sources, stop, on_failure)
@@ -253,6 +255,12 @@ class Pipeline:
         rule = self.classifier.rule
         recorder = TrackRecorder(self._review, source_name(name)) if self._review else None
         return Stream(name, Tracker(name, rule, self._track_ids, recorder), LimitInForce(rule))
+
+
+def _checked_name(source: str) -> str:
+    if not isinstance(source, Hashable):
+        raise InputError(f"source is {source!r}; pass the stream's name, such as 'front'")
+    return source
 
 
 def named_sources(source: Source | Mapping[str, Source]) -> dict[str, Source]:

@@ -45,7 +45,7 @@ class SignEvent:
     prediction: Prediction
     correction: bool
     conditions: tuple[str, ...] = ()  # the plates under it, by label or as "unread_plate"
-    source: str = "frames"
+    source: str = "frames"  # the name of the source that saw it
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +57,8 @@ class PassedSign:
     track_id: int
     box: Box
     prediction: Prediction  # the last word on it, as in its latest event
-    conditions: tuple[str, ...] = ()
-    source: str = "frames"
+    conditions: tuple[str, ...] = ()  # the plates under it, by the vote of its whole track
+    source: str = "frames"  # the name of the source that saw it
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,18 +84,18 @@ class HealthEvent:
 class FrameResult:
     """What one frame showed. No `signs` means "no signs" only while `health` is "ok"."""
 
-    source: str
+    source: str  # its name
     frame: int  # counts the frames that were processed, from 0
     time: float  # seconds, on the source's own clock
-    signs: tuple[Sign, ...]
-    events: tuple[SignEvent, ...]
-    health: Health
-    health_events: tuple[HealthEvent, ...]
+    signs: tuple[Sign, ...]  # what is in view
+    events: tuple[SignEvent, ...]  # the signs that this frame reports or corrects
+    health: Health  # whether the source can see
+    health_events: tuple[HealthEvent, ...]  # the changes of `health` that came with this frame
     captured_at: float  # Unix time at which the frame arrived
     age: float  # seconds from then until this result was ready
     dropped: int  # frames of a live source passed over so far
     image: Bytes | None = field(repr=False, compare=False)  # None if there was no frame: lost, or ending
-    speed_limit: SpeedLimit = SpeedLimit()
+    speed_limit: SpeedLimit = SpeedLimit()  # the limit in force
     passed: tuple[PassedSign, ...] = ()  # the reported signs whose tracks ended with this frame
     speed_limit_changed: bool = False  # its state, value or unit, since the source's last result
     cause: str | None = None  # why the source is lost, while it is

@@ -86,8 +86,10 @@ def test_a_closed_pipeline_says_so(frame):
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [
-        ("own_capture_loop.py", [CLIP], ["speed_limit_50", "unknown_sign"]),
+        ("own_capture_loop.py", [CLIP], ["speed_limit_50", "stop"]),
         ("own_detector.py", [CLIP], ["speed_limit_50"]),
+        ("show_speed_limit.py", [CLIP, "DE"], ["50 km/h"]),
+        ("yuv_frames.py", [CLIP], ["speed_limit_50"]),
         ("two_cameras.py", [CLIP, CLIP], ["front: stop", "rear: stop"]),
     ],
 )

@@ -20,6 +20,7 @@ _LIFETIME = 300
 _LONGEST_BLINDNESS = 5.0
 _SIDE_BY_SIDE = 0.7  # between the last views of two signs that stand together
 _LONGEST_WAIT_FOR_A_NEIGHBOUR = 1.5
+_LONGEST_WAIT_FOR_A_NEARER_VIEW = 6.0
 _STILL_IN_VIEW = 0.3
 _OPEN_TO_REVISION = 10.0  # longer than any track, and any wait for a far sign
 
@@ -54,10 +55,10 @@ class LimitInForce:
             self._follow(image, found)
             revised = {event.track_id for event in found.events} | {track.id for track in found.ended}
             for track, sign in self._signs.items():
-                just_passed = not sign.passed and self._is_behind(track) and not self._waits_for_a_neighbour(track)
+                just_passed = not sign.passed and self._is_behind(track) and not self._waits_for_another(track)
                 if just_passed or (sign.passed and track.id in revised):
                     sign.passed = True
-                    sign.notice = self._reader.read(track, sign.approach.standing(in_view_at_the_end=False))
+                    sign.notice = self._reader.read(sign.approach)
             self._work_out()
 
     def finish(self) -> None:
@@ -65,7 +66,7 @@ class LimitInForce:
         for track, sign in self._signs.items():
             if sign.passed or sign.approach.is_near:
                 in_view = self._now - track.seen.elapsed <= _STILL_IN_VIEW
-                sign.notice = self._reader.read(track, sign.approach.standing(in_view))
+                sign.notice = self._reader.read(sign.approach, in_view)
         self._work_out()
 
     def forget(self) -> None:
@@ -86,17 +87,23 @@ class LimitInForce:
                 self._signs[track] = _Sign(Approach(track, max(image.shape[:2])))
         for track in found.ended:
             sign = self._signs.get(track)
-            if sign and self._reader.read(track, sign.approach.standing(in_view_at_the_end=False)) is None:
+            if sign and self._reader.read(sign.approach) is None:
                 del self._signs[track]
 
     def _is_behind(self, track: Track) -> bool:
         return track.reported is not None and self._now >= self._signs[track].approach.passed_at
 
-    def _waits_for_a_neighbour(self, track: Track) -> bool:
-        """Signs that stand together are weighed together, or the first would be stated for a moment."""
-        return self._now - track.seen.elapsed < _LONGEST_WAIT_FOR_A_NEIGHBOUR and any(
-            _stand_together(track, other) and not self._is_behind(other) and self._reader.may_be_about_limits(other)
+    def _waits_for_another(self, track: Track) -> bool:
+        """Signs that stand together are weighed together, or the first would be stated for a moment.
+
+        And a sign that was lost from afar may be the one that has come into view since.
+        """
+        unseen, far = self._now - track.seen.elapsed, not self._signs[track].approach.is_near
+        return any(
+            (unseen < _LONGEST_WAIT_FOR_A_NEIGHBOUR and _stand_together(track, other))
+            or (unseen < _LONGEST_WAIT_FOR_A_NEARER_VIEW and far and other.first_seen.elapsed > track.seen.elapsed)
             for other in self._signs
+            if not self._is_behind(other) and self._reader.may_be_about_limits(other)
         )
 
     def _work_out(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from dhn_edge.catalogue.meaning import Meaning
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import UNREAD_PLATE
-from dhn_edge.driving.approach import Standing
+from dhn_edge.driving.approach import Approach
 from dhn_edge.results import SpeedLimit
 from dhn_edge.tracking.track import Track
 
@@ -27,8 +27,10 @@ _OTHER_VEHICLES = {
     *(f"for_{kind}" for kind in ("trucks", "heavy_vehicles", "buses", "trailers", "caravans", "tractors")),
     *("for_motorcycles", "for_bicycles", "over_weight", "except_cars"),
 }
-# A flagged sign may well be a limit from this probability; or from the lower one, if no other name fits it better.
+# A flagged sign may well be a limit from this probability. The lower one will do if no other name fits it better and it
+# was seen close up, as a defaced limit is; from afar, any red ring gets that much.
 _MAY_WELL, _MAY_IF_BEST = 0.2, 0.02
+_CLOSE_UP = 0.045  # of the frame's longer side
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,12 +45,13 @@ class NoticeReader:
         about_limits = [meaning is not None and meaning.kind in _EFFECTS for meaning in rule.meanings]
         self._about_limits = np.array(about_limits + [False] * len(rule.spec.rejects), np.float32)
 
-    def may_be_about_limits(self, track: Track) -> bool:
+    def may_be_about_limits(self, track: Track, close_up: bool = True) -> bool:
         best = track.reported or track.last.prediction
         probability = track.probabilities @ self._about_limits
-        return bool(probability >= (_MAY_IF_BEST if self._about_limits[best.class_id] else _MAY_WELL))
+        return bool(probability >= (_MAY_IF_BEST if close_up and self._about_limits[best.class_id] else _MAY_WELL))
 
-    def read(self, track: Track, standing: Standing) -> Notice | None:
+    def read(self, approach: Approach, in_view_at_the_end: bool = False) -> Notice | None:
+        track, standing = approach.track, approach.standing(in_view_at_the_end)
         prediction, conditions = track.reported, set(track.conditions)
         if prediction is None or standing == "carried":
             return None
@@ -57,7 +60,8 @@ class NoticeReader:
         meaning = prediction.meaning
         if prediction.needs_review:
             guess = None if conditions else meaning
-            return Notice("doubt", track.id, guess) if self.may_be_about_limits(track) else None
+            matters = self.may_be_about_limits(track, approach.largest >= _CLOSE_UP)
+            return Notice("doubt", track.id, guess) if matters else None
         if meaning is None:
             return None
         if meaning.kind in _ROAD_CHANGES:

@@ -1,6 +1,6 @@
 """How the scene moves past the camera, from sparse optical flow on a thumbnail."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -22,6 +22,7 @@ class SceneStep:
     expansion: float = 0.0  # the logarithm of the factor by which the scene grew
     shift: float = 0.0  # sideways, in frame widths
     replaced: bool = False  # it changed too much to be followed
+    seconds: float = 0.0
 
 
 class Scene:
@@ -33,10 +34,14 @@ class Scene:
         """The motion since the last measurement, if it is time for another."""
         if time - self._time < _INTERVAL:
             return None
-        previous, stale = self._previous, time - self._time > _STALE
-        grey = cv2.pyrDown(cv2.cvtColor(cv2.resize(frame, (2 * _WIDTH, 2 * _HEIGHT)), cv2.COLOR_BGR2GRAY))
+        previous, seconds = self._previous, time - self._time
+        grey = _thumbnail(frame)
         self._previous, self._time = grey, time
-        return None if previous is None or stale else _measure(previous, grey)
+        return None if previous is None or seconds > _STALE else replace(_measure(previous, grey), seconds=seconds)
+
+
+def _thumbnail(frame: Bytes) -> Bytes:
+    return cv2.pyrDown(cv2.cvtColor(cv2.resize(frame, (2 * _WIDTH, 2 * _HEIGHT)), cv2.COLOR_BGR2GRAY))
 
 
 def _measure(before: Bytes, after: Bytes) -> SceneStep:

@@ -165,6 +165,16 @@ def test_an_endless_run_can_be_watched_and_reports_a_failed_file_at_once(tmp_pat
     assert "secret" not in str(samples) + str(status)
 
 
+def test_the_sample_health_check_tells_a_fresh_log_from_a_stale_one(tmp_path):
+    def check(age, health):
+        utc = (datetime.now(UTC) - timedelta(seconds=age)).isoformat()
+        status = {"type": "status", "utc": utc, "fps": 30, "sources": {"front": {"health": health}}}
+        (tmp_path / "log").write_text(json.dumps(status) + "\n")
+        return command("python", ROOT / "samples/watch_log.py", tmp_path / "log").returncode
+
+    assert [check(-60, "ok"), check(60, "ok"), check(-60, "covered")] == [0, 1, 1]
+
+
 def test_a_port_in_use_is_one_line(clip):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = command("dhn-edge", "run", clip, "--metrics-port", taken.getsockname()[1])

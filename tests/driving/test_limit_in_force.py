@@ -31,6 +31,12 @@ def test_a_sign_that_is_hidden_from_afar_waits_for_the_vehicle():
     assert drive.show(2.5).limits == [50]
 
 
+def test_a_far_glimpse_waits_for_the_nearer_view_of_its_sign(drive):
+    drive.show(0.5, sighting("speed_limit_30", 14)).show(2.8, moving=True)
+    assert drive.go_past("speed_limit_30").reports[1] == (2, "unconfirmed", False)
+    assert drive.limits == [50, 30]
+
+
 def test_limits_zones_and_ends_follow_each_other(drive):
     for label in ("speed_limit_50", "speed_limit_zone_30", "end_of_all_restrictions", "speed_limit_45_mph"):
         drive.go_past(label)
