@@ -1,5 +1,6 @@
 """The pictures of the review page: an item's views, what the operators make of it, and one for each class."""
 
+import base64
 import json
 from functools import cache
 from pathlib import Path
@@ -15,12 +16,24 @@ from dhn_edge.operators import OperatorSettings
 
 pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
 _SHEET = Path(__file__).parent / "static" / "classes.png"
+_CARD_SIDE = 200
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 90, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444)
 _EXAMPLE = "SELECT id FROM items WHERE label = ? ORDER BY usefulness DESC LIMIT 1"
 
 
 def operator_maps(item: str) -> dict[str, Bytes]:
     crops = g.store.crops(item, most=1) or abort(404)
     return operator_pictures(crops[0].tight, OperatorSettings())
+
+
+def card_picture(item: str) -> str | None:
+    """A data URL. A request for each card would take most of the time of the first screen."""
+    for crop in g.store.crops(item, most=1):
+        scale = min(1, _CARD_SIDE / max(crop.picture.shape))
+        size = [max(1, round(side * scale)) for side in crop.picture.shape[1::-1]]
+        jpeg = cv2.imencode(".jpg", cv2.resize(crop.picture, size, interpolation=cv2.INTER_AREA), _JPEG)[1]
+        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.tobytes()).decode()}"
+    return None
 
 
 def has_picture(name: str) -> bool:

@@ -13,7 +13,7 @@ from flask import Blueprint, Flask, Response, abort, current_app, g, request, se
 from dhn_edge.catalogue import CATALOGUE
 from dhn_edge.errors import DhnError, InputError
 from dhn_edge.review import browsing, classes
-from dhn_edge.review.pictures import has_picture, operator_maps, pictures
+from dhn_edge.review.pictures import card_picture, has_picture, operator_maps, pictures
 from dhn_edge.review.store import Change, ReviewStore
 from dhn_edge.review.teaching import Teaching, command_line
 
@@ -21,7 +21,9 @@ _STATIC = Path(__file__).parent / "static"
 # Python would ask the system, and Windows may answer that a script is plain text, which browsers refuse to run.
 _CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'",
+    "Content-Security-Policy": (
+        "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'; form-action 'none'"
+    ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -106,7 +108,10 @@ def _overview() -> Answer:
 @api.post("/items")
 def _items() -> Answer:
     items = browsing.page(g.store, _body(browsing.Filter))
-    return {"items": items, "more": len(items) == browsing.PAGE}
+    return {
+        "items": [item | {"picture": card_picture(item["id"])} for item in items],
+        "more": len(items) == browsing.PAGE,
+    }
 
 
 @api.get("/items/<item>")

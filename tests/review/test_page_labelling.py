@@ -13,7 +13,7 @@ UNKNOWN = {"reasons": ("unknown_sign",), "candidates": (("yield", 0.0), ("other_
 
 
 def ids_of(cards):
-    return cards.evaluate_all("cards => cards.map((card) => card.querySelector('img').src.split('/').at(-3))")
+    return cards.evaluate_all("cards => cards.map((card) => card.id)")
 
 
 def test_the_keys_label_and_undo(store, open_page):
@@ -22,6 +22,7 @@ def test_the_keys_label_and_undo(store, open_page):
     page = open_page(store)
     cards = page.locator(".card")
     expect(page.locator("#detail")).to_contain_text("LBP confidence")
+    page.wait_for_function("() => [...document.querySelectorAll('main img[src]')].every((each) => each.naturalWidth)")
     for key in ("c", "2", "x"):
         page.keyboard.press(key)
     expect_labelled(page, 3)

@@ -7,10 +7,10 @@ const cards = new WeakMap();
 
 function cardOf(item) {
   if (!cards.has(item)) {
-    const picture = element("img", { src: `/pictures/${item.id}/crop/0`, loading: "lazy", alt: "", draggable: false });
+    const picture = element("img", { src: item.picture ?? `/pictures/${item.id}/crop/0`, alt: "", draggable: false });
     const tick = element("input", { type: "checkbox", tabIndex: -1, ariaLabel: "Select" });
     const parts = [picture, element("span", { className: "tick" }, tick), element("p")];
-    cards.set(item, element("div", { className: "card", role: "listitem", onclick: (event) => choose(item, event) }, ...parts));
+    cards.set(item, element("div", { id: item.id, className: "card", role: "listitem", onclick: (event) => choose(item, event) }, ...parts));
   }
   return cards.get(item);
 }
