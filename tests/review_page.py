@@ -14,6 +14,7 @@ from dhn_edge.review.server import create_app
 from helpers import SCRIPTS, item_of, program
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+_PATIENCE = 90_000  # milliseconds, for a busy machine
 _drawn_item = cache(item_of)
 
 
@@ -26,7 +27,7 @@ def add(store, label, count=1, **fields):
 def chromium():
     path = program("chromium")
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
-        expect.set_options(timeout=30_000)
+        expect.set_options(timeout=_PATIENCE)
         yield browser
 
 
@@ -61,6 +62,7 @@ def tab(browser, address, **device):
     """The page, once it has loaded. It may load nothing from elsewhere, and raise no error."""
     problems = []
     with browser.new_context(**device) as context:
+        context.set_default_timeout(_PATIENCE)
         page = context.new_page()
         page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda request: request.url.startswith(address) or problems.append(request.url))

@@ -31,7 +31,7 @@ function draw({ available, command, run, start, state, lines, result, own_models
   redraw(log, lines, () => [lines.join("\n")]);
   if (following) log.scrollTop = log.scrollHeight;
 
-  $("teach-how").textContent = available ? "The same in a terminal:" : "Teaching needs the train extra. In the project’s folder, run:";
+  $("teach-how").textContent = available ? "To teach from a terminal:" : "Teaching needs the train extra. In the project’s folder, run:";
   redraw($("teach-command"), [available, command], () => [available ? command : `pip install ".[train]"\n${command}`]);
 }
 
