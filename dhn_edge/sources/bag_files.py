@@ -21,7 +21,7 @@ class BagPath(Path):
         """It formats paths into SQLite's URIs, where a bare "#", "?" or "%" would name another file."""
         return re.sub(r"[#?%]", lambda found: quote(found[0]), str(self))
 
-    def open(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+    def open(self, *arguments: Any, **options: Any) -> Any:
         """It refuses an MCAP file that has no footer, though all but the last chunk can be read."""
         if self.suffix == ".mcap" and is_unfinished(self):
             return io.BufferedReader(_FinishedMcap(self))

@@ -39,7 +39,7 @@ class Display:
         if frame.color_trc in (_PQ, _HLG):
             image = _to_standard_range(image, frame.color_trc)
         if size != (width, height):
-            image = cv2.resize(image, size, interpolation=cv2.INTER_CUBIC)
+            image = cv2.resize(image, size)
         matrix = frame.side_data.get("DISPLAYMATRIX")
         return np.ascontiguousarray(image if matrix is None else _orient(image, bytes(matrix)))
 
