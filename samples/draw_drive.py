@@ -27,7 +27,7 @@ def main() -> None:
     drives = {
         "out": Drive(STREET, 15, (12.5,)),
         "back": Drive(STREET, 13.5, (14,), oncoming=True, start=START + 600),
-        "out-again": Drive(STREET, 12, (17, 13, 19), start=START + 86_400),
+        "out-again": Drive(STREET, 16, (14, 10, 13), start=START + 86_400),
     }
     for seed, (name, drive) in enumerate(drives.items()):
         drive.write_video(folder / f"{name}.mp4", options={"preset": "slow", "crf": "25"})

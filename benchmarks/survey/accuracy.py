@@ -78,9 +78,10 @@ def errors(street, signs):
             yield min(rows)
 
 
-def main(drives=40):
+def main(drives=25):
     print(
-        "| | Found | Extra points | Within 3 m | Within their uncertainty | Error, median and 95% | Uncertainty, median | Heading, 95% |"
+        "| | Found | Extra points | Within 3 m | Within their uncertainty "
+        "| Error, median and 95% | Uncertainty, median | Heading, 95% |"
     )
     print(f"|---|{'--:|' * 7}")
     with Pipeline() as pipeline:

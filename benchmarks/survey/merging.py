@@ -49,8 +49,8 @@ def main(count=1_000_000):
         own[pairs >> 32] = pairs & 0xFFFFFFFF  # the commonest is written last
         errors = np.abs((merged.longitudes + 1j * merged.latitudes) * _METRES_PER_DEGREE - places[own])
         print(
-            f"| {len(places):,} | {passes:,} | {seconds:.0f} | {len(own):,} | {np.mean(own[merged.sign_of] == sign):.1%} "
-            f"| {np.mean(errors <= merged.uncertainties):.1%} |",
+            f"| {len(places):,} | {passes:,} | {seconds:.0f} | {len(own):,} "
+            f"| {np.mean(own[merged.sign_of] == sign):.1%} | {np.mean(errors <= merged.uncertainties):.1%} |",
             flush=True,
         )
 

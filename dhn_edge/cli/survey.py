@@ -7,9 +7,10 @@ from typing import Annotated
 
 import typer
 
-from dhn_edge.cli.options import BackendOption, FinderOption, MinConfidenceOption, ModelOption
+from dhn_edge.cli.options import BackendOption, CountryOption, FinderOption, MinConfidenceOption, ModelOption
 from dhn_edge.cli.shell import note, progress_bar
 from dhn_edge.errors import DhnError, InputError
+from dhn_edge.imaging.frames import Mounting
 
 _EXTRA = ("distributed", "gpxpy", "mapillary_tools", "pyarrow", "pynmeagps", "pyproj", "rosbags", "scipy")
 _LARGEST_OFFSET = 4e9  # seconds, which is more than the clock of any camera has run
@@ -36,6 +37,11 @@ def survey(
     workers: Annotated[int | None, typer.Option(min=1, help="Recordings to read at once. Default: one a core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Read them on this Dask cluster.")] = None,
     review_dir: Annotated[Path | None, typer.Option(help="Keep doubtful signs here, for `dhn-edge review`.")] = None,
+    country: CountryOption = None,
+    rotate: Annotated[
+        int, typer.Option(metavar="90|180|270", show_default=False, help="For a camera on its side or upside down.")
+    ] = 0,
+    mirror: Annotated[bool, typer.Option("--mirror", help="For a camera that records mirror images.")] = False,
     model: ModelOption = None,
     finder: FinderOption = None,
     backend: BackendOption = "auto",
@@ -57,7 +63,8 @@ def survey(
     from dhn_edge.survey.records import Settings
 
     gps, model, finder = (path and path.resolve() for path in (gps, model, finder))
-    settings = Settings(identify_models(model, finder), fov, gps, clock_offset, model, finder, backend, min_confidence)
+    models, mounting = identify_models(model, finder), Mounting(rotate, mirror)
+    settings = Settings(models, fov, gps, clock_offset, model, finder, backend, min_confidence, country, mounting)
     with Job.open(inputs, output, settings, review_dir, note) as job:
         with progress_bar("Reading", len(job.unread)) as advance:
             for _ in job.read(workers, scheduler):

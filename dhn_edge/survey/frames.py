@@ -51,7 +51,7 @@ def _skipping_b_frames(decoder: Decoder, wanted: Wanted) -> Iterator[Any]:
 
 
 def _skipping_to_key_frames(decoder: Decoder, wanted: Wanted) -> Iterator[Any]:
-    """Each frame is built on the one before, so packets wait until one is wanted, or a key frame makes them needless."""
+    """Each frame is built on the one before, so packets wait until one is wanted, or a key frame spares them."""
     waiting: list[Any] = []
     may_skip = None
     for packet in decoder.demux():

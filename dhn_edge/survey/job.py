@@ -87,8 +87,8 @@ class Job:
             raise InputError(f"no recording could be read ({_count(counts['bad'], 'bad file')}), so nothing is written")
         if counts["without positions"]:
             self._tell(
-                f"No positions for {_count(counts['without positions'], 'recording')}, whose signs are listed without a "
-                "place; put a GPX or NMEA file of the same stem beside each, or pass --gps"
+                f"No positions for {_count(counts['without positions'], 'recording')}, whose signs are listed without "
+                "a place; put a GPX or NMEA file of the same stem beside each, or pass --gps"
             )
         if counts["guessed lens"]:
             self._tell("The field of view was guessed; pass --fov for closer positions")

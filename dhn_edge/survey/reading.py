@@ -48,7 +48,8 @@ def _pipeline(settings: Settings) -> Pipeline:
     cv2.setNumThreads(1)  # each core has a recording of its own
     if settings.models != identify_models(settings.model, settings.finder):
         raise ModelError("a worker has other models than this machine; install the same release and files on all")
-    return Pipeline(settings.model, settings.finder, settings.backend, min_confidence=settings.min_confidence)
+    models = settings.model, settings.finder, settings.backend
+    return Pipeline(*models, min_confidence=settings.min_confidence, country=settings.country)
 
 
 class Reader:
@@ -64,7 +65,7 @@ class Reader:
         self.read_frames(partial(video_frames, path), self._with_positions(video_metadata(path)))
 
     def read_photo(self) -> None:
-        image = read_image(self._recording.path)
+        image = self._settings.mounting.upright(read_image(self._recording.path))
         metadata = photo_metadata(self._recording.path)
         # A photograph's own position needs no clock, and so cannot be matched wrongly.
         metadata = metadata if metadata.fixes else self._with_positions(metadata)
@@ -117,9 +118,9 @@ class Reader:
         try:
             for capture in frames(sampler.wants):
                 assert capture.image is not None
-                result = self._pipeline.process(capture.image, capture.time, source=stream)
-                assert result.image is not None
-                lens = self._lens(result.image.shape[1], metadata)
+                image = self._settings.mounting.upright(capture.image)
+                result = self._pipeline.process(image, capture.time, source=stream)
+                lens = self._lens(image.shape[1], metadata)
                 collector = collector or SightingCollector(lens, route, metadata.start)
                 collector.add_frame(result)
                 sampler.searched(capture.time, result.signs, lens)

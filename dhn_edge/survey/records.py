@@ -6,6 +6,7 @@ from typing import Literal
 
 from dhn_edge.backends import Backend
 from dhn_edge.imaging.boxes import Box
+from dhn_edge.imaging.frames import Mounting
 from dhn_edge.results import Prediction
 
 type Kind = Literal["video", "photo", "bag"]
@@ -25,8 +26,7 @@ class Settings:
     backend: Backend = "auto"
     min_confidence: float | None = None
     country: str | None = None
-    rotate: int = 0
-    mirror: bool = False
+    mounting: Mounting = field(default_factory=Mounting)
 
 
 @dataclass(frozen=True, slots=True)

@@ -24,6 +24,7 @@ _SIZE_ERROR = 0.25
 _FOCAL_ERROR, _GUESSED_FOCAL_ERROR = 0.04, 0.45
 _MOUNTING_ERROR = math.radians(3)
 _SHAKE = math.radians(0.3)
+_TURN_ERROR = 0.25  # of a turn, since fixes a second apart do not show just where it starts and ends
 _BOX_PIXELS, _BOX_SHARE = 1.0, 0.05
 _TINY_BOX = 8.0  # pixels; towards it, boxes come out too large, and soon say nothing of range
 _LEAST_ERROR, _LEAST_ERROR_PER_METRE = 0.3, 0.04  # for what the model leaves out, such as a lens's distortion
@@ -82,7 +83,7 @@ def locate(times: Floats, boxes: Floats, lens: Lens, route: Route) -> Fit | None
         return Fit(location, camera, times, np.zeros(len(times)))
 
     problem = _Problem(times, lefts, sides, lens, poses)
-    solution = least_squares(problem.residuals, problem.start, loss="soft_l1", f_scale=1.5, xtol=1e-4, ftol=1e-4)
+    solution = least_squares(problem.residuals, problem.start, loss="soft_l1", xtol=1e-4, ftol=1e-4)
     offset, mounting, size = complex(*solution.x[:2]), solution.x[2], solution.x[5]
     if abs(size) > math.log(_ODDEST_SIZE) and len(used) > 1:  # it moves, as on a lorry, or the route is wrong
         alone = locate(times[:1], boxes[used[:1]], lens, route)
@@ -114,12 +115,12 @@ class _Problem:
         self._moves, self._courses = poses.place - poses.place[0], poses.course
         baseline = max(float(np.ptp(poses.travelled)), 0.1)
         self._shares = (poses.travelled - poses.travelled[0]) / baseline
-        course_error = float(poses.course_error.max())
+        course_error = math.hypot(poses.course_error.max(), _TURN_ERROR * np.ptp(poses.course))
         self.inflation = math.sqrt(max(1, len(times) / _INDEPENDENT_VIEWS))
         self._range_errors = np.hypot(_BOX_SHARE, (_TINY_BOX / sides) ** 2) * self.inflation
         off_centre = np.hypot(_BOX_PIXELS, _BOX_SHARE * sides) * lens.focal / (lens.focal**2 + lefts**2)
         self._bearing_errors = (
-            np.sqrt(_SHAKE**2 + off_centre**2 + (course_error * self._shares / 2) ** 2) * self.inflation
+            np.sqrt(_SHAKE**2 + off_centre**2 + course_error**2 * np.abs(self._shares)) * self.inflation
         )
 
         slip = min(float(poses.speed_error.max() * np.ptp(times)), 2 * float(poses.place_error.max()))

@@ -138,7 +138,7 @@ class Drive:
         with av.open(f"file:{path}", "w") as container:
             container.metadata["creation_time"] = _iso(self.start)
             stream = container.add_stream("h264", fps, options or {"preset": "veryfast"})
-            stream.width, stream.height = self.size
+            stream.codec_context.width, stream.codec_context.height = self.size
             for index in range(round(self.seconds * fps)):
                 frame = av.VideoFrame.from_ndarray(self.frame(index / fps), format="bgr24")
                 frame.pts, frame.time_base = index, Fraction(1, fps)
