@@ -13,3 +13,7 @@ BackendOption = Annotated[Backend, typer.Option(help="auto takes the best one th
 ThreadsOption = Annotated[int, typer.Option(min=1, help="CPU threads for the networks.")]
 MinConfidenceOption = Annotated[float | None, typer.Option(help="A stricter threshold than the model's own, up to 1.")]
 CountryOption = Annotated[str | None, typer.Option(metavar="CC", help="Where the signs are, such as DE, GB or US.")]
+RotateOption = Annotated[
+    int, typer.Option(metavar="90|180|270", show_default=False, help="Turn each frame clockwise by this much.")
+]
+MirrorOption = Annotated[bool, typer.Option("--mirror", help="Swap left and right, after any turn.")]

@@ -11,10 +11,12 @@ from dhn_edge.cli.options import (
     CountryOption,
     FinderOption,
     MinConfidenceOption,
+    MirrorOption,
     ModelOption,
+    RotateOption,
     ThreadsOption,
 )
-from dhn_edge.cli.run import _stop_on_signals
+from dhn_edge.cli.shell import stop_on_signals
 from dhn_edge.errors import DhnError, InputError
 from dhn_edge.imaging.frames import Mounting
 from dhn_edge.pipeline import Pipeline
@@ -26,8 +28,8 @@ ROS_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 def ros(
     context: typer.Context,
     topic: Annotated[str, typer.Option(help="A topic of sensor_msgs Image or CompressedImage.")] = "image_raw",
-    rotate: Annotated[int, typer.Option(metavar="90|180|270", show_default=False, help="As for `dhn-edge run`.")] = 0,
-    mirror: Annotated[bool, typer.Option("--mirror", help="As for `dhn-edge run`.")] = False,
+    rotate: RotateOption = 0,
+    mirror: MirrorOption = False,
     country: CountryOption = None,
     model: ModelOption = None,
     finder: FinderOption = None,
@@ -48,5 +50,5 @@ def ros(
             "or read a bag with `dhn-edge run`"
         ) from error
     settings: dict[str, Any] = {"min_confidence": min_confidence, "country": country, **asdict(mounting)}
-    with _stop_on_signals() as stop, Pipeline(model, finder, backend, threads, review_dir, **settings) as pipeline:
+    with stop_on_signals() as stop, Pipeline(model, finder, backend, threads, review_dir, **settings) as pipeline:
         run_node(pipeline, mounting, topic, context.args, stop)

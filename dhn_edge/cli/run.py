@@ -2,10 +2,7 @@
 
 import os
 import re
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Annotated
 
@@ -16,10 +13,13 @@ from dhn_edge.cli.options import (
     CountryOption,
     FinderOption,
     MinConfidenceOption,
+    MirrorOption,
     ModelOption,
+    RotateOption,
     ThreadsOption,
 )
 from dhn_edge.cli.reporting import Report
+from dhn_edge.cli.shell import stop_on_signals
 from dhn_edge.errors import InputError
 from dhn_edge.files import check_writable, refuse_to_overwrite
 from dhn_edge.pipeline import Pipeline, named_sources
@@ -44,10 +44,8 @@ def run(
     camera_size: Annotated[str | None, typer.Option(metavar="WxH", help="Such as 1280x720.")] = None,
     camera_fps: Annotated[float | None, typer.Option(min=1, help="Frames a second.")] = None,
     camera_format: Annotated[str | None, typer.Option(help="Such as MJPG or YUYV.")] = None,
-    rotate: Annotated[
-        int, typer.Option(metavar="90|180|270", show_default=False, help="Turn each frame clockwise by this much.")
-    ] = 0,
-    mirror: Annotated[bool, typer.Option("--mirror", help="Swap left and right, after any turn.")] = False,
+    rotate: RotateOption = 0,
+    mirror: MirrorOption = False,
     country: CountryOption = None,
     model: ModelOption = None,
     finder: FinderOption = None,
@@ -82,7 +80,7 @@ def run(
     _check_outputs([path for path in (jsonl, save) if path and str(path) != "-"], [*(sources or []), model, finder])
 
     with ExitStack() as cleanup:
-        stop = cleanup.enter_context(_stop_on_signals())
+        stop = cleanup.enter_context(stop_on_signals())
         sinks: list[Sink] = [cleanup.enter_context(closing(Window(stop)))] if show else []
         if save:
             from dhn_edge.sinks.video_file import Recording  # PyAV is slow to import
@@ -120,21 +118,6 @@ def _check_outputs(outputs: list[Path], inputs: list[str | Path | None]) -> None
         refuse_to_overwrite(output, files + outputs[:index])
         if output.is_dir() or not output.exists():
             check_writable(output)
-
-
-@contextmanager
-def _stop_on_signals() -> Iterator[threading.Event]:
-    """Ctrl-C, SIGTERM and a hang-up end the run in good order, with open tracks reported and files closed."""
-    stop = threading.Event()
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _by_name(sources: list[Source]) -> dict[str, Source]:
