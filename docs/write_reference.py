@@ -26,7 +26,7 @@ the docstrings, by `python docs/write_reference.py`.
 
 In the signatures, a `Picture` is a path, a PIL image or an array, and `Bytes` is a `uint8` array. A `Box` is
 `(x1, y1, x2, y2)` in pixels. A `ModelPath` is a path or None, a `Backend` is "auto" or the name of a
-[back end](deployment.md#back-ends), and a `Source` is any of the [sources](streams.md#sources)."""
+[back end](deployment.md#back-ends), and a `Source` is any of the [sources](sources.md)."""
 
 
 def page_text() -> str:
