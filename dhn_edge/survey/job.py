@@ -72,8 +72,8 @@ class Job:
         )  # or one long one would keep all waiting at the end
         with closing(read_all(longest_first, self._settings, workers, scheduler)) as readings:
             for recording, reading in readings:
-                # What could not be opened at all may be a matter of permissions, or of a disk that is not mounted.
-                self._cache.keep(recording, self._fingerprints[recording] if reading.frames else None, reading)
+                # A fault may be a matter of permissions, or of a network disk, so the next survey tries again.
+                self._cache.keep(recording, None if reading.faults else self._fingerprints[recording], reading)
                 self._account_for(recording, reading)
                 yield recording
 

@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
-from dhn_edge.errors import InputError
+from dhn_edge.errors import DhnError, InputError
 from dhn_edge.survey.records import Reading, Recording, Settings
 
 _MOST_IN_FLIGHT = 2000  # recordings; the scheduler's memory then does not grow with the survey
@@ -69,6 +70,11 @@ def _submit(
             reading = future.result()
         except KilledWorker:
             crashed.append(recording)
+        except (CancelledError, ImportError, RuntimeError) as error:
+            raise DhnError(
+                f"the cluster failed ({' '.join(str(error).split())[:200]}); check that its scheduler runs, and that "
+                "each machine has this release with the `survey` extra. What has been read is kept"
+            ) from None
         else:
             yield recording, reading
         future.release()

@@ -49,12 +49,11 @@ class Merged:
     latitudes: Floats
     headings: Floats
     uncertainties: Floats
-    passes: Integers
 
 
 def merge(sightings: NDArray[np.void]) -> Merged:
     if not len(sightings):
-        return Merged(*[np.empty(0, int)] * 6)
+        return Merged(*[np.empty(0, int)] * 5)
     places = np.column_stack(
         _TO_SPACE.transform(sightings["longitude"], sightings["latitude"], np.zeros(len(sightings)))
     )
@@ -74,10 +73,10 @@ def merge(sightings: NDArray[np.void]) -> Merged:
 
     # Passes share the errors of the sign's size and of the lens, so those are not averaged away.
     error = total(weights * sightings["error"]) / total(weights)
-    passes, evenness = _passes(sightings, sign_of, weights)
+    evenness = _share_left_by_passes(sightings, sign_of, weights)
     gps_variance = total(weights * sightings["gps_error"] ** 2) / total(weights)
     variances = error**2 + gps_variance * (_SHARED_GPS_ERROR + (1 - _SHARED_GPS_ERROR) * evenness)
-    return Merged(sign_of, longitudes, latitudes, headings, _RADIUS_95 * np.sqrt(variances), passes)
+    return Merged(sign_of, longitudes, latitudes, headings, _RADIUS_95 * np.sqrt(variances))
 
 
 def _weights(sightings: NDArray[np.void]) -> Floats:
@@ -90,12 +89,12 @@ def _directions(sightings: NDArray[np.void]) -> Floats:
     return np.nan_to_num(np.column_stack([np.sin(angles), np.cos(angles)]))
 
 
-def _passes(sightings: NDArray[np.void], sign_of: Integers, weights: Floats) -> tuple[Integers, Floats]:
-    """How many drives saw each sign, and the share of one drive's variance that is left in their weighted mean."""
+def _share_left_by_passes(sightings: NDArray[np.void], sign_of: Integers, weights: Floats) -> Floats:
+    """For each sign, the share of one drive's variance that is left in the weighted mean of its drives."""
     drives = int(sightings["drive"].max()) + 1
     pairs, pair_of = np.unique(sign_of * drives + sightings["drive"], return_inverse=True)
     shares = np.bincount(pair_of, weights) / np.bincount(sign_of, weights)[pairs // drives]
-    return np.bincount(pairs // drives), np.bincount(pairs // drives, shares**2)
+    return np.bincount(pairs // drives, shares**2)
 
 
 class _Clusters:

@@ -18,6 +18,7 @@ from dhn_edge.survey.positions.fixes import Fixes, is_position
 # The best first: Apple's tag has the zone, and survives edits that renew `creation_time`.
 _TIME_TAGS = ("com.apple.quicktime.creationdate", "creation_time", "date")
 _FULL_FRAME_DIAGONAL = math.hypot(36, 24)  # millimetres
+_UNSTATED_DURATION = 3000.0  # seconds; a recorder that loses power does not write it
 _NO_FIX = -1  # NavSatStatus
 
 
@@ -37,7 +38,7 @@ def video_metadata(path: Path) -> Metadata:
         with av.open(f"file:{path}") as container:
             streams = [stream.metadata for stream in container.streams.video]
             tags = {key.lower(): text for each in (*streams, container.metadata) for key, text in each.items()}
-            duration = (container.duration or 0) / av.time_base
+            duration = (container.duration or 0) / av.time_base or _UNSTATED_DURATION
             has_telemetry = "mp4" in container.format.name and len(container.streams.data) > 0
     except av.FFmpegError as error:
         raise SourceError(f"cannot open {path} ({error.strerror}); pass a whole video file") from None
@@ -71,7 +72,8 @@ def photo_metadata(path: Path) -> Metadata:
     longitude = _degrees(gps.get(GPS.GPSLongitude), gps.get(GPS.GPSLongitudeRef))
     latitude = _degrees(gps.get(GPS.GPSLatitude), gps.get(GPS.GPSLatitudeRef))
     has_fix = is_position(longitude, latitude) and gps.get(GPS.GPSStatus) != "V"
-    equivalent, direction = _number(camera.get(Base.FocalLengthIn35mmFilm)), _number(gps.get(GPS.GPSImgDirection))
+    equivalent = _number(camera.get(Base.FocalLengthIn35mmFilm))
+    direction = _number(gps.get(GPS.GPSImgDirection, gps.get(GPS.GPSTrack)))
     return Metadata(
         start=_photo_time(camera),
         fixes=Fixes.of([(0.0, longitude, latitude)]) if has_fix else None,
