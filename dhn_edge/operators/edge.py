@@ -6,7 +6,9 @@ import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Floats, Inputs
+from dhn_edge.errors import InputError
 from dhn_edge.operators import lbp, rg
+from dhn_edge.operators.checks import as_batch
 from dhn_edge.operators.confidence import edge_confidence
 from dhn_edge.operators.noise import estimate_noise
 from dhn_edge.operators.windows import NEIGHBOURS, per_picture, windows_of
@@ -16,15 +18,15 @@ _HALF_SIZE_CHANNEL_VARIANCE = (0.5 / 0.67) ** 2
 
 
 class EdgeMaps(NamedTuple):
-    """What the operators make of N crops of side S. These confidences weigh pixels; they say nothing of labels."""
+    """What the operators make of N crops of H by W. These confidences weigh pixels; they say nothing of labels."""
 
-    grey: Floats  # (N, S, S)
+    grey: Floats  # (N, H, W)
     noise: Floats  # (N,), in grey levels
     contrast: Floats  # (N,), the mean local standard deviation
-    lbp: Bytes  # (N, S - 2, S - 2, 8), already weighted by its confidence
-    lbp_confidence: Floats  # (N, (S - 2) * (S - 2))
-    rg: Floats  # (N, 2, S / 2, S / 2), with grey at zero
-    rg_confidence: Floats  # (N, 1, S / 2, S / 2)
+    lbp: Bytes  # (N, H - 2, W - 2, 8), already weighted by its confidence
+    lbp_confidence: Floats  # (N, (H - 2) * (W - 2))
+    rg: Floats  # (N, 2, H // 2, W // 2), with grey at zero
+    rg_confidence: Floats  # (N, 1, H // 2, W // 2)
 
     @property
     def inputs(self) -> Inputs:
@@ -32,11 +34,14 @@ class EdgeMaps(NamedTuple):
 
 
 def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
-    """Run every operator on BGR crops (N, S, S, 3). The batch is one tall picture, so each call runs once."""
-    count, side = crops.shape[:2]
-    half = side // 2
-    tall = crops.reshape(-1, side, 3).astype(np.float32)
-    grey = cv2.cvtColor(tall, cv2.COLOR_BGR2GRAY).reshape(count, side, side)
+    """Run every operator on BGR crops (N, H, W, 3). The batch is one tall picture, so each call runs once."""
+    crops = as_batch(crops)
+    count, height, width = crops.shape[:3]
+    if height < 3 or width < 3:
+        raise InputError(f"the picture is {width}x{height}, and these operators need 3x3 pixels; enlarge it")
+    down, across = height // 2, width // 2
+    tall = crops.reshape(-1, width, 3).astype(np.float32)
+    grey = cv2.cvtColor(tall, cv2.COLOR_BGR2GRAY).reshape(count, height, width)
     windows = windows_of(grey)
     noise = estimate_noise(windows)
     noise_variance = per_picture(noise * noise)
@@ -49,10 +54,12 @@ def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
         lbp_confidence = np.ones_like(variance)
     # A comparison is decided once it passes the local contrast, so the planes do not depend on the exposure.
     variance += per_picture(contrast * contrast) * 0.5 + 1e-2
-    planes = lbp.comparison_planes(windows, lbp_confidence / np.sqrt(variance)).reshape(count, side - 2, side - 2, -1)
+    planes = lbp.comparison_planes(windows, lbp_confidence / np.sqrt(variance)).reshape(
+        count, height - 2, width - 2, -1
+    )
 
-    small = cv2.resize(tall, (half, count * half), interpolation=cv2.INTER_AREA)
-    colour, intensity = rg.chromaticity(small.reshape(count, half, half, 3), black_level=1)
+    small = cv2.resize(tall, (across, count * down), interpolation=cv2.INTER_AREA)
+    colour, intensity = rg.chromaticity(small.reshape(count, down, across, 3), black_level=1)
     tint = rg.corrected_tint(colour)
     if weighted:
         scatter, grey_variance = rg.scatter_at_equal_noise(
@@ -62,6 +69,6 @@ def maps_of(crops: Bytes, weighted: bool = True) -> EdgeMaps:
     else:
         rg_confidence = np.ones_like(intensity)
 
-    by_crop = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, half, half)
-    rg_confidence = rg_confidence.reshape(count, 1, half, half)
+    by_crop = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, down, across)
+    rg_confidence = rg_confidence.reshape(count, 1, down, across)
     return EdgeMaps(grey, noise, contrast, planes, lbp_confidence, by_crop, rg_confidence)

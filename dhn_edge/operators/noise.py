@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from dhn_edge.arrays import Floats
-from dhn_edge.operators.windows import NEIGHBOURS, Windows, per_picture
+from dhn_edge.errors import InputError
+from dhn_edge.operators.checks import in_grey_levels
+from dhn_edge.operators.windows import NEIGHBOURS, Windows, per_picture, windows_of
 
 # Rounding to whole grey levels is noise too. The floor also keeps every later division finite.
 ROUNDING_NOISE = 0.3
@@ -24,11 +26,27 @@ _MASKS = np.array(
 )
 
 
-def estimate_noise(windows: Windows) -> Floats:
-    """Standard deviation of the noise (N,), in grey levels, for grey pictures in 0-255.
+def estimate_noise(grey: Floats | Windows) -> Floats:
+    """Standard deviation of the noise (N,), in grey levels, for grey pictures (N, H, W) in 0-255, or their windows.
 
     It is read from the flattest tenth of each picture, where a second difference sees noise and little else.
     """
+    if isinstance(grey, Windows):
+        return _noise_in(grey)
+    planes = in_grey_levels(grey)
+    if planes.ndim not in (2, 3) or (planes.ndim == 3 and planes.shape[2] == 3):
+        raise InputError(f"the array has shape {planes.shape}; pass grey pictures as (count, height, width)")
+    return noise_of_planes(planes.reshape(-1, *planes.shape[-2:]).astype(np.float32))
+
+
+def noise_of_planes(planes: Floats) -> Floats:
+    """As `estimate_noise`, unchecked. A picture that is too small for one window gets the floor."""
+    if min(planes.shape[1:]) < 3:
+        return np.full(len(planes), ROUNDING_NOISE, np.float32)
+    return _noise_in(windows_of(planes))
+
+
+def _noise_in(windows: Windows) -> Floats:
     responses = windows.filtered(_MASKS)
     np.abs(responses, out=responses)
     slope = responses[:, 1] + responses[:, 2]

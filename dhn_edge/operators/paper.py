@@ -1,16 +1,17 @@
 """The paper recipe: rg and three scales of decimal LBP, each with the Bayesian confidence."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Floats, Inputs
 from dhn_edge.operators import lbp, rg
+from dhn_edge.operators.checks import as_batch
 from dhn_edge.operators.confidence import bayesian_confidence
-from dhn_edge.operators.noise import estimate_noise
-from dhn_edge.operators.windows import windows_of
+from dhn_edge.operators.noise import noise_of_planes
 
 Configuration = Literal["CNN", "rg", "rgConf", "LBP", "LBPConf", "rg+LBP", "rg+LBPConf", "rgConf+LBP", "rgConf+LBPConf"]
+CONFIGURATIONS: tuple[Configuration, ...] = get_args(Configuration)
 
 # Appendix C.4: the share of a sign's pixels for which H0 holds. The LBP scales are (radius, points).
 GREY_PRIOR = 0.472
@@ -21,7 +22,7 @@ _BLACK_LEVEL = 1e-4  # makes pure black grey, and moves nothing else
 
 
 class Measurement(NamedTuple):
-    """One operator's maps, each (N, channels, S, S). The last two are None unless they were asked for."""
+    """One operator's maps, each (N, channels, H, W). The last two are None unless they were asked for."""
 
     values: Floats
     squared_distance: Floats | None = None
@@ -35,6 +36,7 @@ def streams_of(configuration: Configuration) -> dict[str, bool]:
 
 
 def inputs(crops: Bytes, configuration: Configuration) -> Inputs:
+    """The configuration's maps by name, for BGR pictures (N, H, W, 3) in 0-255."""
     named = {}
     for name, with_confidence in streams_of(configuration).items():
         measured = OPERATORS[name](crops, with_confidence)
@@ -46,29 +48,29 @@ def inputs(crops: Bytes, configuration: Configuration) -> Inputs:
 
 def pixels(crops: Bytes, with_confidence: bool = False) -> Measurement:
     """RGB in 0-1: the baseline's input, and what the VAE reconstructs."""
-    return Measurement(np.ascontiguousarray(crops[..., ::-1].transpose(0, 3, 1, 2), np.float32) / 255)
+    return Measurement(np.ascontiguousarray(as_batch(crops)[..., ::-1].transpose(0, 3, 1, 2), np.float32) / 255)
 
 
 def colour(crops: Bytes, with_confidence: bool = True) -> Measurement:
     """Section 4.1. The values are r and g minus 1/3, which half precision keeps better."""
-    count, side = crops.shape[:2]
-    picture = crops.astype(np.float32)
+    picture = as_batch(crops).astype(np.float32)
+    count, height, width = picture.shape[:3]
     chromaticity, intensity = rg.chromaticity(picture, _BLACK_LEVEL)
     tint = rg.corrected_tint(chromaticity)
-    values = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, side, side)
+    values = np.ascontiguousarray(tint.transpose(1, 0, 2)).reshape(count, 2, height, width)
     if not with_confidence:
         return Measurement(values)
-    channels = np.ascontiguousarray(picture.transpose(3, 0, 1, 2)).reshape(-1, side, side)
-    distance = rg.distance_from_grey(tint, intensity, estimate_noise(windows_of(channels)).reshape(3, count)[::-1])
+    channels = np.ascontiguousarray(picture.transpose(3, 0, 1, 2)).reshape(-1, height, width)
+    distance = rg.distance_from_grey(tint, intensity, noise_of_planes(channels).reshape(3, count)[::-1])
     confidence = bayesian_confidence(distance, rg.DEGREES_OF_FREEDOM, GREY_PRIOR)
-    return Measurement(values, distance.reshape(count, 1, side, side), confidence.reshape(count, 1, side, side))
+    return Measurement(values, distance.reshape(count, 1, height, width), confidence.reshape(count, 1, height, width))
 
 
 def texture(crops: Bytes, with_confidence: bool = True) -> Measurement:
     """Section 4.2, with one channel for each scale."""
     # The sum is exact, so that equal intensities compare as equal.
-    intensity = (crops.astype(np.float32) @ np.ones(3, np.float32)) / 3
-    noise = estimate_noise(windows_of(intensity)) if with_confidence else None
+    intensity = (as_batch(crops).astype(np.float32) @ np.ones(3, np.float32)) / 3
+    noise = noise_of_planes(intensity) if with_confidence else None
     codes, distances, confidences = [], [], []
     for (radius, points), prior in FLAT_PRIORS.items():
         differences = lbp.ring_differences(intensity, radius, points)
@@ -76,7 +78,7 @@ def texture(crops: Bytes, with_confidence: bool = True) -> Measurement:
         if noise is not None:
             distances.append(lbp.ring_distance_from_flat(differences, noise))
             confidences.append(bayesian_confidence(distances[-1], points, prior))
-    shape = (len(crops), -1, *crops.shape[1:3])
+    shape = (len(intensity), -1, *intensity.shape[1:])
     return Measurement(*(np.stack(maps, axis=1).reshape(shape) for maps in (codes, distances, confidences) if maps))
 
 

@@ -62,7 +62,7 @@ def test_the_layers_are_those_of_table_3():
 @pytest.mark.parametrize("channels", [1, 2])
 def test_normalized_convolution_ignores_pixels_without_confidence_and_does_not_drift(channels):
     torch.manual_seed(0)
-    layer = NormalizedConv(2, 4, kernel=3, stride=1, epsilon=1e-9)
+    layer = NormalizedConv(2, 4, 3, epsilon=1e-9)
     confidence = (torch.rand(1, channels, 8, 8) < 0.7).float()
     values = torch.where(confidence > 0, 0.25, 100 * torch.randn(1, 2, 8, 8))
     output, support = layer(values, confidence)

@@ -34,7 +34,7 @@ def evaluate(
     elif report:
         raise InputError("-o writes a report on crops; leave it out, or leave out --scenes, --held-out and --finder")
     else:
-        with Pipeline(model, finder, **({"country": country} if country else {})) as pipeline:
+        with Pipeline(model, finder, country=country) as pipeline:
             figures, tables = _measure_scenes(pipeline, data, test, held_out)
     print(json.dumps(figures) if as_json else "\n\n".join(tables))
 

@@ -1,14 +1,18 @@
 """Table 3 and appendix C.5: one encoder for each operator, and a classifier on their joined outputs."""
 
 from itertools import pairwise
+from typing import get_args
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from dhn_edge.model_format.spec import ClassifierSpec
-from dhn_edge.operators.paper import CHANNELS, streams_of
+from dhn_edge.errors import InputError
+from dhn_edge.model_format.spec import Architecture, ClassifierSpec, Regime
+from dhn_edge.operators import OperatorSettings
+from dhn_edge.operators.paper import CHANNELS, Configuration, streams_of
 from dhn_training.nn.layers import ConvBlock, NormalizedConv, confidence_pool
+from dhn_training.nn.transforms import checked_configuration
 
 CNN_SIZE = 48
 VAE_SIZE = 128
@@ -18,7 +22,6 @@ _CNN_LAYERS = ((64, 5), (128, 3), (128, 3))  # channels and kernel
 _CNN_CELLS = 4 * 4
 _VAE_CHANNELS = (128, 256, 512, 512, 1024)
 _NORMALIZED_LAYERS = 2
-_EPSILON = 1e-4  # about the smallest that half precision holds
 _DROPOUT = 0.25
 
 
@@ -74,7 +77,7 @@ class SupervisedNetwork(_PaperNetwork):
             rest: list[nn.Module] = []
             for depth, ((inputs, _), (outputs, kernel)) in enumerate(pairwise([(CHANNELS[name], 0), *layers])):
                 if with_confidence and depth < _NORMALIZED_LAYERS:
-                    normalized.append(NormalizedConv(inputs, outputs, kernel, 1, _EPSILON))
+                    normalized.append(NormalizedConv(inputs, outputs, kernel))
                 else:
                     rest += [ConvBlock(inputs, outputs, kernel, pad=0), nn.MaxPool2d(2)]
             self.encoders[name] = _Encoder(normalized, True, [*rest, nn.Flatten()])
@@ -94,7 +97,7 @@ class VariationalNetwork(_PaperNetwork):
         for name, with_confidence in _streams(spec).items():
             pairs = list(pairwise([CHANNELS[name], *widths]))
             count = _NORMALIZED_LAYERS if with_confidence else 0
-            normalized = [NormalizedConv(*pair, 3, 2, _EPSILON, pad=1) for pair in pairs[:count]]
+            normalized = [NormalizedConv(*pair, 3, stride=2, padding=1) for pair in pairs[:count]]
             blocks = [ConvBlock(*pair, stride=2, normalised=joint) for pair in pairs[count:]]
             latent = nn.Linear(widths[-1] * side**2, 2 * LATENT)
             self.encoders[name] = _Encoder(normalized, False, [*blocks, nn.Flatten(), latent])
@@ -120,6 +123,23 @@ class VariationalNetwork(_PaperNetwork):
         )
         divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return self.head(latent), errors.flatten(1).sum(dim=1), divergence
+
+
+def paper_network(
+    configuration: Configuration, classes: int, regime: Regime = "supervised", width: float = 1.0
+) -> SupervisedNetwork | VariationalNetwork:
+    """An untrained network of the paper. `network(**maps)` gives logits, for a batch of `Operators`' maps.
+
+    The supervised one takes 48 px, and the two VAEs 128 px. `width` scales the channels.
+    """
+    if regime not in get_args(Regime):
+        raise InputError(f"the paper has no regime {regime!r}; choose from {', '.join(get_args(Regime))}")
+    size = CNN_SIZE if regime == "supervised" else VAE_SIZE
+    operators = OperatorSettings("paper", size, checked_configuration(configuration))
+    spec = ClassifierSpec(
+        tuple(map(str, range(classes))), operators=operators, architecture=Architecture(regime, width)
+    )
+    return SupervisedNetwork(spec) if regime == "supervised" else VariationalNetwork(spec)
 
 
 def _streams(spec: ClassifierSpec) -> dict[str, bool]:

@@ -1,10 +1,6 @@
 """The paper's tables: the mean accuracy of five runs, in percent, and its standard deviation."""
 
-from typing import get_args
-
-from dhn_edge.operators.paper import Configuration
-
-CONFIGURATIONS: tuple[Configuration, ...] = get_args(Configuration)
+from dhn_edge.operators.paper import CONFIGURATIONS, Configuration
 
 # One row for each configuration. Tables 1 and 2 have a column for each regime; 4 and 5, for 5, 10, 50 and 100 shots.
 _ROWS = {

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from dhn_edge.errors import InputError
 from dhn_edge.model_format.spec import ClassifierSpec, Regime
-from dhn_edge.operators.paper import Configuration
-from dhn_training.paper.published import CONFIGURATIONS, TABLES
+from dhn_edge.operators.paper import CONFIGURATIONS, Configuration
+from dhn_training.paper.published import TABLES
 from dhn_training.paper.regimes import accuracy_of
 from dhn_training.paper.results import Trial, read_results, row_of
 from dhn_training.paper.training import EPOCHS, FEW_SHOT_STEPS_PER_EPOCH, PaperData, System, train_system

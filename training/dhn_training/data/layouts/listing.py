@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dhn_edge.catalogue.names import canonical
 from dhn_edge.errors import InputError
 from dhn_edge.imaging.images import read_image
 from dhn_edge.model_format.spec import OTHER_SIGN
@@ -90,7 +91,7 @@ def _row(table: Path, place: str, record: dict[str, str]) -> Row:
         raise InputError(f"{place}: the meaning {meaning!r} is no regular expression ({error}); correct it") from None
     label = checked_label(name, place) if (name := record.get("label") or meaning) else ""
     # Data sets number their tracks by class or by video, so a number is one sign only within its class.
-    track = f"{label}/{country}/{record['track']}" if record.get("track") else ""
+    track = f"{canonical(label)}/{country}/{record['track']}" if record.get("track") else ""
     corners = tuple(numbers(box, place)) if any(box) else ()
     return Row(
         place, table.parent / stated_path(record["file"]), corners, label, meaning, country, track, "reasons" in record
