@@ -24,7 +24,7 @@ def read_text(path: Path) -> str:
 
 def read_rows(path: Path) -> Iterator[tuple[str, list[str]]]:
     """Each row that is not blank, with its place ("file, line 3") for error messages."""
-    lines = read_text(path).splitlines()
+    lines = read_text(path).splitlines(keepends=True)
     delimiter = max(";,\t", key="".join(lines[:20]).count)
     try:
         rows = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True)]

@@ -1,6 +1,8 @@
 """GTSRB, as its makers, torchvision and Kaggle lay it out, and sets such as BelgiumTSC that have the same tables."""
 
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -108,11 +110,16 @@ def _is_gtsrb(tables: list[Table], rows: list[_Row]) -> bool:
 
 
 def _count_unlisted(rows: list[_Row]) -> None:
-    listed = {row.path for row in rows}
-    folders = {path.parent for path in listed}
-    if unlisted := [
-        path for folder in sorted(folders) if folder.is_dir() for path in list_images(folder) if path not in listed
-    ]:
+    listed = defaultdict(set)
+    for row in rows:
+        listed[row.path.parent].add(row.path.name)
+    # Putting 39,000 names in natural order takes seconds, so only folders that hold something else are listed.
+    mixed = [
+        folder
+        for folder, names in listed.items()
+        if folder.is_dir() and any(not name.endswith(".csv") for name in set(os.listdir(folder)) - names)  # noqa: PTH208
+    ]
+    if unlisted := [path for folder in mixed for path in list_images(folder) if path.name not in listed[folder]]:
         console.print(f"{len(unlisted)} pictures are in no table, and are left out (the first is {unlisted[0]})")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dhn_edge.catalogue.countries import checked_country
 from dhn_edge.catalogue.names import canonical
 from dhn_edge.errors import InputError
 from dhn_edge.imaging.images import read_image
@@ -83,7 +84,11 @@ def scenes(rows: list[Row]) -> list[Annotated]:
 def _row(table: Path, place: str, record: dict[str, str]) -> Row:
     if not record["file"]:
         raise InputError(f"{place} names no file; complete that row, or remove it")
-    box, country = [record.get(corner, "") for corner in _BOX], record.get("country", "").upper()
+    try:
+        country = checked_country(record.get("country") or None) or ""
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+    box = [record.get(corner, "") for corner in _BOX]
     meaning = None if record.get("label") else record.get("meaning")
     try:
         re.compile(meaning or "")

@@ -17,9 +17,8 @@ def is_an_export(folder: Path) -> bool:
     """Other data sets have a labels.csv too."""
     table = folder / TABLE
     start = table.read_bytes()[:2000].replace(b"\0", b"").decode("ascii", "ignore").lower() if table.is_file() else ""
-    return bool(
-        re.search(r"\bfile\b", start) and re.search(r"\b(label|predicted)\b", start) and _EXPORTED_NAME.search(start)
-    )
+    words = set(re.findall(r"\w+", start))
+    return {"file", "predicted", "reasons"} <= words or ("file" in words and bool(_EXPORTED_NAME.search(start)))
 
 
 def edited(folder: Path, labels: dict[Path, str]) -> dict[Path, str]:

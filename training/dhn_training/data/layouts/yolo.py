@@ -84,6 +84,7 @@ def _label_file(picture: Path, folders: _Folders) -> Path | None:
     name, parts = f"{picture.stem}.txt", picture.parent.parts
     inner = max((index for index, part in enumerate(parts) if part.lower() == "images"), default=None)
     swapped = [] if inner is None else [Path(*parts[:inner], "labels", *parts[inner + 1 :])]
+    swapped += [Path("labels/".join(f"{picture.parent.as_posix()}/".rsplit("images/", 1)))]  # such as train_images
     # A folder called `images` that is further up than a part's may have nothing to do with the data set.
     near = inner is not None and len(parts) - inner <= 2
     places = [*swapped[:near], picture.parent, picture.parent / "labels", picture.parent.parent / "labels", *swapped]
@@ -132,7 +133,9 @@ def _is_a_list(file: Path) -> bool:
 
 def _read_names(file: Path) -> Names:
     """A class's id is its line, as labelImg reads the file: blank lines count, except at its ends."""
-    return dict(enumerate(map(str.strip, read_text(file).strip().splitlines())))
+    if not (lines := read_text(file).strip().splitlines()):
+        raise InputError(f"{file} is empty; write a class's name on each line")
+    return dict(enumerate(map(str.strip, lines)))
 
 
 def _marks(file: Path, names: Names, keypoint_values: int) -> Iterator[Mark]:

@@ -110,6 +110,8 @@ def _read(file: Path) -> Settings | None:
     try:
         # Every value stays text, or a class called "no" or "020" would become False or 16.
         loaded = yaml.load(read_text(file), yaml.BaseLoader)
+        if loaded is None and file.stem.lower() in ("data", "dataset"):
+            raise ValueError("it is empty")
         fields = (
             {key.lower(): value for key, value in loaded.items() if value not in _NULLS}
             if isinstance(loaded, dict)
