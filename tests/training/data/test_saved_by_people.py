@@ -207,7 +207,7 @@ def test_another_set_in_gtsrbs_layout_keeps_its_own_classes(tmp_path, numbers, l
         ("file,label,x,y,w,h\na.png,stop,1,1,9,9", "part of a box"),
         ("file,meaning\na.png,regulatory--(stop", "line 2.*no regular expression"),
         ("file,meaning\na.png,limit-\\d{1,3}", "line 2.*more cells"),
-        ("file,label,country\na.png,stop,Germany", "line 2.*no country 'Germany'"),
+        ("file,label,country\na.png,stop,XY", "line 2.*no country 'XY'"),
         ("file,label\na.png,", "line 2 has no label"),
         ("file,label\nb.png,stop", r"line 2.*b\.png does not exist"),
     ],
