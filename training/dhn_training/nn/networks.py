@@ -36,7 +36,7 @@ class EdgeNetwork(nn.Module):
         super().__init__()
         texture, head = _layers(8, _COLOUR_WIDTH, outputs, expert)
         self.texture = texture
-        self.colour = NormalizedConv(2, _COLOUR_WIDTH, 3, stride=2, epsilon=0.1)
+        self.colour = NormalizedConv(2, _COLOUR_WIDTH, kernel=3, stride=2, epsilon=0.1)
         self.colour_mix = ConvBlock(_COLOUR_WIDTH, _COLOUR_WIDTH, kernel=1, pad=0)
         self.head = head
 
