@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +10,10 @@ from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.model_format.model_file import BUNDLED, read_model
 from dhn_edge.model_format.spec import Calibration, ClassifierSpec
 from dhn_training.data.signs import SignPicture
-from dhn_training.evaluation.calibration import calibrate, loosest_bound, tracks_needed, upper_bound
+from dhn_training.evaluation.calibration import calibrate, calibrated, loosest_bound, tracks_needed, upper_bound
+from dhn_training.evaluation.leaks import record
 from dhn_training.evaluation.outcomes import Outcomes
+from dhn_training.nn.checkpoint import Checkpoint
 from helpers import assert_one_line_error, command, drawn, write_class_folders
 
 
@@ -70,3 +73,12 @@ def test_the_bound_covers_a_stream_that_reads_worse_than_stills_do():
     assert [each.label for each in model.read([signs[0].tight]).predictions(model.rule)] == ["stop"]
     bound = calibrate(model, signs, max_error=None).bound
     assert bound.wrong_tracks == bound.accepted_tracks > 10
+
+
+def test_a_new_model_is_calibrated_only_on_what_it_has_not_learnt():
+    crops = drawn("stop", 40)
+    signs = [SignPicture(crop, (0, 0, *crop.shape[1::-1]), "stop", str(n)) for n, crop in enumerate(crops)]
+    bundled = Checkpoint.load(BUNDLED / "classifier.ckpt")
+    trained = replace(bundled, spec=replace(bundled.spec, learnt=record(signs[:30])))
+    assert 0 < calibrated(trained, signs).spec.calibration.bound.accepted_tracks <= 10
+    assert calibrated(trained, signs[:30]) is trained
