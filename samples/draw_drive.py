@@ -12,7 +12,7 @@ STREET = Street(
         Roadside(CATALOGUE["speed_limit_50"], 32),
         Roadside(CATALOGUE["road_works"], 72),
         Roadside(CATALOGUE["speed_limit_30"], 108),
-        Roadside(HELD_OUT["ring with a logo"], 142),
+        Roadside(HELD_OUT["ring with another script"], 142),
         Roadside(CATALOGUE["stop"], 182),
         Roadside(CATALOGUE["speed_limit_30"], 112, aside=-5, oncoming=True),
         Roadside(CATALOGUE["yield"], 14, aside=-5, oncoming=True),

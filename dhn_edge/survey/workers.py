@@ -1,6 +1,7 @@
 """Sharing recordings out: to this machine's cores, or to a Dask cluster. Dask does the scheduling for both."""
 
 import logging
+import signal
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -103,6 +104,7 @@ def _client(workers: int, scheduler: str | None) -> Iterator[Any]:
             ) as cluster,
             Client(cluster) as client,
         ):
+            client.run(_ignore_interrupts)
             yield client
         return
     try:
@@ -115,3 +117,8 @@ def _client(workers: int, scheduler: str | None) -> Iterator[Any]:
         if not client.nthreads():
             logging.getLogger("dhn_edge").warning("Waiting for a worker; start one with `dask worker %s`", scheduler)
         yield client
+
+
+def _ignore_interrupts() -> None:
+    """A terminal sends Ctrl-C to the workers too. The survey's own process stops them, without their tracebacks."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
