@@ -77,6 +77,6 @@ def _decodes_alone(packet: Any) -> bool:
     fresh = av.CodecContext.create(own.name, "r")
     fresh.extradata = own.extradata
     try:
-        return any(frame.pict_type == PictureType.I for frame in fresh.decode(packet) + fresh.decode())  # type: ignore[attr-defined]
+        return any(frame.pict_type == PictureType.I for frame in fresh.decode(packet) + fresh.decode())
     except av.FFmpegError:
         return False

@@ -40,11 +40,11 @@ class Poses:
 class Route:
     def __init__(self, fixes: Fixes, direction: float | None = None):
         """`direction` is a compass's reading in degrees, for a photograph."""
-        self._origin = fixes.longitudes[0], fixes.latitudes[0]
-        origins = (np.full(len(fixes), each) for each in self._origin)
-        azimuths, _, distances = _EARTH.inv(*origins, fixes.longitudes, fixes.latitudes)
+        self._origin: tuple[float, float] = float(fixes.longitudes[0]), float(fixes.latitudes[0])
+        longitudes, latitudes = (np.full(len(fixes), each) for each in self._origin)
+        azimuths, _, distances = _EARTH.inv(longitudes, latitudes, fixes.longitudes, fixes.latitudes)
         points = distances * np.exp(1j * np.radians(90 - azimuths))
-        self._legs = [_leg(*each) for each in _unbroken(fixes.times, points)]
+        self._legs: list[Floats] = [_leg(*each) for each in _unbroken(fixes.times, points)]
         # A row of NaN after each leg keeps interpolation from bridging the gap.
         gaps = [np.array([[leg[-1, 0] + 1e-9, *[np.nan] * 7]]) for leg in self._legs]
         table = np.vstack([rows for pair in zip(self._legs, gaps, strict=True) for rows in pair])
@@ -53,7 +53,8 @@ class Route:
         )
         if direction is not None:
             table[:, 3], table[:, 7] = math.radians(90 - direction), _COMPASS_ERROR
-        self._times, *self._columns = np.ascontiguousarray(table.T)
+        self._times: Floats = table[:, 0].copy()
+        self._columns: list[Floats] = list(table.T[1:].copy())
 
     def at(self, times: Floats) -> Poses:
         east, north, *others = (np.interp(times, self._times, column, np.nan, np.nan) for column in self._columns)

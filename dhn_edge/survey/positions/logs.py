@@ -62,7 +62,8 @@ def _nmea_fixes(content: bytes) -> list[tuple[float, float, float]]:
     from pynmeagps import NMEAMessageError, NMEAParseError, NMEAReader, NMEATypeError
 
     rows: list[tuple[float, float, float]] = []
-    latest, has_date = None, False
+    latest: float | None = None
+    has_date = False
     for line in _SENTENCE.findall(content):
         try:
             sentence = NMEAReader.parse(line)
@@ -76,7 +77,7 @@ def _nmea_fixes(content: bytes) -> list[tuple[float, float, float]]:
         nearest = seconds if latest is None else seconds + _DAY * round((latest - seconds) / _DAY)
         latest = nearest if day is None else seconds + day.total_seconds()
         if day is not None and not has_date:
-            rows, has_date = [(time + latest - nearest, *place) for time, *place in rows], True  # type: ignore[misc]
+            rows, has_date = [(time + latest - nearest, east, north) for time, east, north in rows], True
         if "" not in (place := (getattr(sentence, "lon", ""), getattr(sentence, "lat", ""))):
             rows.append((latest, float(place[0]), float(place[1])))
     return rows
