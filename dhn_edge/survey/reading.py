@@ -1,7 +1,7 @@
 """Reading one recording, which is a survey's unit of work."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -77,7 +77,8 @@ class Reader:
 
     def read_bag(self) -> None:
         path, named = self._recording.path, self._recording.topic
-        for topic in [named] if named else topics_to_split(path) or [None]:
+        topics: Sequence[str | None] = [named] if named else topics_to_split(path)
+        for topic in topics or [None]:
             with open_bag(path) as bag:
                 full_name = next((name for name in bag.topics(*IMAGE_TYPES) if _is_topic(name, topic)), "")
                 metadata, log = bag_metadata(bag, full_name), bag_log(bag)
@@ -87,9 +88,12 @@ class Reader:
         """From the first that covers the recording: --gps, the log of the same stem, or the recording itself."""
         offset = 0 if metadata.fixes else self._settings.clock_offset  # its own fixes have already set its clock
         start = None if metadata.start is None else metadata.start + offset
-        logs = [(path.name, partial(read_log, path)) for path in (self._settings.gps, self._recording.log) if path]
+        paths = filter(None, (self._settings.gps, self._recording.log))
+        logs: list[tuple[str, Callable[[], Fixes]]] = [(path.name, partial(read_log, path)) for path in paths]
+        if own_log:
+            logs.append(("its NavSatFix topic", lambda: own_log))
         causes = []
-        for name, read in [*logs, *([("its NavSatFix topic", lambda: own_log)] if own_log else [])]:
+        for name, read in logs:
             try:
                 log = read()
                 if start is None:

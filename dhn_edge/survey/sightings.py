@@ -49,7 +49,7 @@ class SightingCollector:
 
     @property
     def sightings(self) -> list[Sighting]:
-        found = (replace(each.sighting, location=each.fit and each.fit.location) for each in self._found)
+        found = (replace(each.sighting, location=each.fit.location if each.fit else None) for each in self._found)
         return sorted(found, key=lambda sighting: sighting.time)
 
     def add_frame(self, result: FrameResult) -> None:
@@ -100,7 +100,7 @@ class SightingCollector:
 
     def _locate(self, views: list[_View]) -> Fit | None:
         times, boxes = (np.array(each, np.float64) for each in zip(*views, strict=True))
-        return self._route and locate(times, boxes, self._lens, self._route)
+        return locate(times, boxes, self._lens, self._route) if self._route else None
 
     def _joined(self, first: _Found, second: _Found) -> _Found | None:
         """Both as one, if they were never seen at once, and one sign in one place explains them."""

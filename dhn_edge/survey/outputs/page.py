@@ -35,7 +35,7 @@ class _Mercator:
 def write_page(
     path: Path, signs: Iterable[tuple[MappedSign, Sighting]], routes: Iterable[Line], summary: str, faults: list[str]
 ) -> None:
-    project, kinds, shown, doubtful = _Mercator(), Counter[str](), [], 0
+    project, kinds, shown, doubtful = _Mercator(), Counter[str](), list[dict[str, object]](), 0
     for sign, best in signs:
         if sign.needs_review:
             doubtful += 1

@@ -105,7 +105,7 @@ def _degrees(parts: Any, hemisphere: Any) -> float:
 
 def bag_metadata(bag: Bag, topic: str) -> Metadata:
     """For the camera on `topic`. Its `start` is the first picture's stamp, even if that counts from a boot."""
-    clock, stamps = HeaderClock(), []
+    clock, stamps = HeaderClock(), list[float]()
     with suppress(SourceError):  # reading the pictures reports the damage
         for received, message in bag.messages(topic):
             stamps[1:] = [clock.time_of(message, received)]
