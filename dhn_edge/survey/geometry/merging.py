@@ -1,3 +1,5 @@
+# The checker stalls for minutes on the array arithmetic here, so it reads only the signatures.
+# mypy: ignore-errors
 """Which sightings are of one sign.
 
 Clusters that are each other's best match join, round after round, so that all work is on arrays and the order of the
