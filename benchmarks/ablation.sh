@@ -3,7 +3,7 @@
 #   bash benchmarks/ablation.sh GTSRB WORK
 set -euo pipefail
 mkdir -p "$2"
-for budget in "--epochs 5 --no-drawn" "--shots 5"; do
+for budget in "--epochs 5 --no-drawn" "--shots 5 --no-drawn"; do
     for recipe in edge-rgb edge-unweighted edge; do
         echo "## $recipe $budget"
         # shellcheck disable=SC2086

@@ -1,4 +1,4 @@
-"""Trains from scratch on a few pictures of each GTSRB class, with every default, and measures on the test set.
+"""Trains from scratch on a few pictures of each GTSRB class, with no drawings, and measures on the test set.
 
 python benchmarks/few_shots.py GTSRB WORK
 """
@@ -22,7 +22,7 @@ def main(gtsrb, work):
         runs = []
         for seed in range(3):
             checkpoint, started = work / f"{shots}-{seed}.ckpt", time.monotonic()
-            options = ["--shots", str(shots), "--seed", str(seed), "-o", checkpoint]
+            options = ["--shots", str(shots), "--no-drawn", "--seed", str(seed), "-o", checkpoint]
             subprocess.run(["dhn-train", "fit", gtsrb, *options], check=True)
             seconds, model = time.monotonic() - started, open_classifier(checkpoint)
             evidence = model.read_lazily(sign.tight for sign in test)

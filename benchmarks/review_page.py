@@ -10,12 +10,9 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
-
 import dhn_edge
 from dhn_edge.review.store import ReviewStore
-from dhn_training.synthesis.drawing.drawn_set import pick_family
-from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
+from dhn_training.synthesis.drawing.other_signs import MADE_UP
 from dhn_training.synthesis.drawing.road import Post, Road
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
@@ -35,10 +32,10 @@ _PICTURES_SHOWN = """document.querySelector('.card') && [...document.querySelect
 
 def record(folder):
     """Real items from drawn drives, and then less useful copies of them."""
-    rng = np.random.default_rng(3)
+    unknown = [drawing for _, drawing in MADE_UP.values()]
     with dhn_edge.Pipeline(review_dir=folder, review_options=dhn_edge.ReviewOptions(1e5, 1)) as pipeline:
         for seed in range(50):
-            road = Road([Post([pick_family(NEAR_MISSES, rng)], ahead=12)], (960, 540), seed)
+            road = Road([Post([unknown[seed % len(unknown)]], ahead=12)], (960, 540), seed)
             list(pipeline.run({"drive.mp4": list(road.frames(0.3, fps=20))}))
     with closing(ReviewStore(folder)) as store:
         copies = ITEMS // store.sql.execute("SELECT count(*) FROM items").fetchone()[0]

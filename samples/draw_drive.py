@@ -2,20 +2,20 @@
 
 from pathlib import Path
 
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
 from dhn_training.synthesis.drawing.drive import START, Drive, Roadside, Street, write_gpx
+from dhn_training.synthesis.drawing.named import DRAWINGS
 from dhn_training.synthesis.drawing.other_signs import HELD_OUT
 
 STREET = Street(
     [(45, 0), (45, 50), (30, 0), (45, -60), (25, 0)],
     [
-        Roadside(CATALOGUE["speed_limit_50"], 32),
-        Roadside(CATALOGUE["road_works"], 72),
-        Roadside(CATALOGUE["speed_limit_30"], 108),
+        Roadside(DRAWINGS["speed_limit_50"], 32),
+        Roadside(DRAWINGS["road_works"], 72),
+        Roadside(DRAWINGS["speed_limit_30"], 108),
         Roadside(HELD_OUT["ring with another script"], 142),
-        Roadside(CATALOGUE["stop"], 182),
-        Roadside(CATALOGUE["speed_limit_30"], 112, aside=-5, oncoming=True),
-        Roadside(CATALOGUE["yield"], 14, aside=-5, oncoming=True),
+        Roadside(DRAWINGS["stop"], 182),
+        Roadside(DRAWINGS["speed_limit_30"], 112, aside=-5, oncoming=True),
+        Roadside(DRAWINGS["yield"], 14, aside=-5, oncoming=True),
     ],
     bearing=60,
 )

@@ -16,14 +16,14 @@ import pytest
 from dhn_edge.imaging.crops import Crop
 from dhn_edge.review.items import NewItem
 from dhn_edge.sinks.video_file import VideoFile
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
-from dhn_training.synthesis.drawing.drawn_set import Renderer
+from dhn_training.synthesis.drawing.named import DRAWINGS
 from dhn_training.synthesis.drawing.road import Post, Road
+from dhn_training.synthesis.renderer import Renderer
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
 CLIP = SAMPLES / "road.mp4"
-CLIP_FRAMES = 255
+CLIP_FRAMES = 294
 SCRIPTS = Path(sys.executable).parent
 
 
@@ -63,11 +63,11 @@ def ffmpeg(*arguments):
 def drawn(drawing, count, seed=0, side=64):
     """Tight crops of a catalogue label, or of any drawing."""
     rng = np.random.default_rng(seed)
-    return [Renderer().picture_of(CATALOGUE.get(drawing, drawing), "", rng, side).tight for _ in range(count)]
+    return [Renderer().picture_of(DRAWINGS.get(drawing, drawing), "", rng, side).tight for _ in range(count)]
 
 
 def road(*stack, ahead=12, size=(640, 360), seed=0):
-    return Road([Post([CATALOGUE.get(each, each) for each in stack], ahead)] if stack else [], size, seed)
+    return Road([Post([DRAWINGS.get(each, each) for each in stack], ahead)] if stack else [], size, seed)
 
 
 def write_video(path, frames, times=None):

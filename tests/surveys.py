@@ -14,8 +14,8 @@ from pyproj import Geod
 
 from dhn_edge.cli.shell import new_app, run_app
 from dhn_edge.cli.survey import survey as survey_command
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
 from dhn_training.synthesis.drawing.drive import Drive, Roadside, Street, write_gpx
+from dhn_training.synthesis.drawing.named import DRAWINGS
 
 
 @dataclass
@@ -44,7 +44,7 @@ def survey(output, *arguments):
 
 
 def roadside(label, *place, **options):
-    return Roadside(CATALOGUE.get(label, label), *place, **options)
+    return Roadside(DRAWINGS.get(label, label), *place, **options)
 
 
 def short_drive(label="stop", **options):
@@ -77,7 +77,7 @@ def assert_mapped(street, signs, within=3):
             if metres_off(street, true, each["longitude"], each["latitude"]) < within
             and degrees_off(street, true, each["heading"]) < 25
         ]
-        assert CATALOGUE.get(sign["label"]) is (true.drawing if true.drawing in CATALOGUE.values() else None)
+        assert DRAWINGS.get(sign["label"]) is (true.drawing if true.drawing in DRAWINGS.values() else None)
         assert sign["needs_review"] == (sign["label"] == "unknown")
 
 

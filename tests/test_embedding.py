@@ -8,12 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import dhn_edge
-from dhn_training.data.labels import CATALOGUE_LABELS
+from dhn_training.data.labels import FIRST_LABELS
 from helpers import CLIP, SAMPLES, command, drawn, python
 
 
 def test_eight_threads_equal_the_serial_run(classifier):
-    pictures = [drawn(label, 1)[0] for label in CATALOGUE_LABELS] * 4
+    pictures = [drawn(label, 1)[0] for label in FIRST_LABELS] * 4
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(classifier.classify, pictures)) == [classifier.classify(each) for each in pictures]
 

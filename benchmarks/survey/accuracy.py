@@ -17,8 +17,8 @@ from dhn_edge.survey.positions.embedded import Metadata
 from dhn_edge.survey.positions.fixes import Fixes
 from dhn_edge.survey.reading import Reader
 from dhn_edge.survey.records import Recording, Settings
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
 from dhn_training.synthesis.drawing.drive import Drive, Roadside, Street
+from dhn_training.synthesis.drawing.named import DRAWINGS
 
 LABELS = ("speed_limit_30", "speed_limit_50", "speed_limit_70", "stop", "yield", "road_works", "keep_right")
 # The noise of each fix, the error that all of a drive's fixes share, and whether the field of view is given.
@@ -37,7 +37,7 @@ def random_drive(rng):
     stretches = [(40, 40 * sharpest * rng.uniform(-1, 1) * rng.integers(2)) for _ in range(4)]
     signs = [
         Roadside(
-            CATALOGUE[label], along + rng.uniform(-5, 5), rng.choice((4.5, 5, 6.5, -4.5)), size=rng.uniform(0.6, 0.95)
+            DRAWINGS[label], along + rng.uniform(-5, 5), rng.choice((4.5, 5, 6.5, -4.5)), size=rng.uniform(0.6, 0.95)
         )
         for label, along in zip(rng.permutation(LABELS), (45, 80, 115, 150), strict=False)
     ]
@@ -72,7 +72,7 @@ def errors(street, signs):
                 180 if sign.heading is None else abs((sign.heading - street.facing(true) + 180) % 360 - 180),
             )
             for sign in signs
-            if CATALOGUE.get(sign.label) is true.drawing and sign.longitude is not None
+            if DRAWINGS.get(sign.label) is true.drawing and sign.longitude is not None
         ]
         if rows:
             yield min(rows)

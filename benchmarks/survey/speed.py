@@ -17,8 +17,8 @@ from pathlib import Path
 import av
 
 from dhn_edge.sinks.video_file import VideoFile
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
 from dhn_training.synthesis.drawing.drive import Drive, Street, write_gpx
+from dhn_training.synthesis.drawing.named import DRAWINGS
 from dhn_training.synthesis.drawing.road import Post, Road
 
 _CORES, _FPS, _LOOP_SECONDS, _SPEED = 2, 30, 4, 12
@@ -32,7 +32,7 @@ _DECODERS = {
 
 def write_clips(folder, count, loops, height, b_frames):
     """H.264 at a dashcam's 12 Mbit/s for 1080p. Encoding is slow, so a few seconds, with one sign, are repeated."""
-    road = Road([Post([CATALOGUE["speed_limit_50"]], ahead=_SPEED * _LOOP_SECONDS)], (height * 16 // 9, height))
+    road = Road([Post([DRAWINGS["speed_limit_50"]], ahead=_SPEED * _LOOP_SECONDS)], (height * 16 // 9, height))
     options = {"preset": "superfast", "b": str(round(12e6 * (height / 1080) ** 2)), "bf": str(b_frames), "g": "30"}
     with closing(VideoFile(folder / "loop.mkv", options)) as video:
         for index, frame in enumerate(road.frames(_LOOP_SECONDS, _FPS)):

@@ -31,7 +31,7 @@ def checked_country(country: object) -> str | None:
 def meaning_in(country: str | None, label: str) -> Meaning | None:
     if (entry := CATALOGUE.get(label)) is None:
         return None
-    if entry.means:
+    if label_in(None, entry) != label:  # a design that only stands for other classes
         entry = CATALOGUE[label_in(country, entry)]
     if entry.takes_local_unit and country:
         return replace(entry.meaning, unit="mph" if country in _MILES.split() else "km/h")

@@ -6,6 +6,8 @@ from typing import Literal
 type Category = Literal["regulatory", "warning", "information", "plate"]
 type Unit = Literal["km/h", "mph", "t", "m"]
 
+LIMITS = ("speed_limit", "speed_limit_zone")  # the kinds that set a limit for every vehicle
+
 
 @dataclass(frozen=True, slots=True)
 class Meaning:

@@ -18,6 +18,8 @@ from dhn_edge.results import Prediction
 
 # The quality limits hold for these maps, so every recipe's crops are judged on them.
 _STANDARD = OperatorSettings()
+# A crop whose best output leads the next by less than this, in logits, is looked at again.
+_CLEAR_LEAD = 3.0
 _RECONSIDERED_AT_ONCE = MAX_BATCH // 3
 _PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1
@@ -59,7 +61,7 @@ class Cascade:
             doubted = []
             for index, (rejected, lead) in enumerate(_leads(first, len(spec.labels)), start):
                 doubted.append(rejected or lead < safe_lead)
-                if lead < spec.clear_lead and not (rejected and in_a_stream):
+                if lead < _CLEAR_LEAD and not (rejected and in_a_stream):
                     unclear.append(index)
             qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
             logits[start : start + CHUNK] = first

@@ -58,6 +58,10 @@ class DecisionRule:
     def probability_of(self, reject: str, probabilities: Floats) -> float:
         return float(probabilities[self._ids[reject]]) if reject in self._ids else 0.0
 
+    def whole_of(self, class_id: int) -> int:
+        """The class without its number, if it has one to fall back on, and otherwise the class itself."""
+        return next((whole for whole, parts in self._numbered.items() if class_id in parts), class_id)
+
     def predictions(self, probabilities: Floats, qualities: Sequence[Quality]) -> list[Prediction]:
         best = (probabilities * self._is_whole).argmax(axis=1).tolist()
         return [self._decide(*row) for row in zip(best, probabilities, qualities, strict=True)]
@@ -65,7 +69,8 @@ class DecisionRule:
     def _decide(self, class_id: int, probabilities: Floats, quality: Quality) -> Prediction:
         causes, confidence = quality.faults, min(probabilities.item(class_id), 1.0)
         if confidence < self.threshold:
-            causes = tuple(dict.fromkeys((*causes, *self._doubts(class_id, probabilities), *quality.doubts)))
+            causes = (*causes, *self._rivals(class_id, probabilities)) or (reasons.LOW_CONFIDENCE,)
+            causes = tuple(dict.fromkeys((*causes, *quality.doubts)))
         elif class_id in self._numbered:
             number = max(self._numbered[class_id], key=probabilities.item)
             if probabilities.item(number) >= self.threshold:
@@ -75,12 +80,12 @@ class DecisionRule:
         label, meaning = self.spec.labels[class_id], self.meanings[class_id]
         return Prediction(class_id, label, confidence, bool(causes), causes, meaning)
 
-    def _doubts(self, class_id: int, probabilities: Floats) -> list[str]:
+    def _rivals(self, class_id: int, probabilities: Floats) -> list[str]:
         enough = _SHARE_OF_DOUBT * (1 - probabilities[class_id])
         causes = [why for name, why in _REJECT_REASONS.items() if self.probability_of(name, probabilities) >= enough]
         if np.partition(probabilities * self._is_whole, -2)[-2] >= enough:
             causes.append(reasons.AMBIGUOUS)
-        return causes or [reasons.LOW_CONFIDENCE]
+        return causes
 
     def _group_outputs(self) -> None:
         ids = self._ids

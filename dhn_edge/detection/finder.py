@@ -15,6 +15,7 @@ _TRUSTED_SIZE = 48
 _MOST_CELLS = 2000
 _SAME_SIGN = 0.5
 _TOO_CLOSE = 0.3
+_SAME_BOX = 0.75
 
 # On a log scale a sign in shade has the same contrast as one in the sun.
 _LOG_INTENSITY = np.rint(255 * np.log1p(np.arange(256) / 8) / np.log1p(255 / 8)).astype(np.uint8)
@@ -42,7 +43,10 @@ def find_boxes(
 
 
 def _pyramid(frame: Bytes, still: bool) -> Iterator[Bytes]:
-    """The frame at its first scale, then at a quarter of that, and so on until a third of the frame is small enough."""
+    """The frame at its first scale, and then ever smaller, until a third of the frame is small enough.
+
+    A stream shows a sign at many sizes, so its steps are of four. A still has steps of two, for truer boxes.
+    """
     height, width = frame.shape[:2]
     # A sign that is too small for a stream's half size comes closer in later frames. A still has no later frames.
     scale = min(
@@ -53,7 +57,7 @@ def _pyramid(frame: Bytes, still: bool) -> Iterator[Bytes]:
         yield level
         if max(level.shape[:2]) <= 3 * LARGEST_SIGN:
             return
-        level = _scaled(_scaled(level, 0.5), 0.5)
+        level = _scaled(level if still else _scaled(level, 0.5), 0.5)
 
 
 def _scaled(picture: Bytes, scale: float) -> Bytes:
@@ -80,7 +84,8 @@ def _merge(proposals: Floats) -> tuple[Floats, Floats]:
     kept = []
     while free.any():
         kept.append(int(free.argmax()))
-        free &= overlap[kept[-1]] < _TOO_CLOSE
+        # A part of a large sign may look like a small one, so other levels keep their boxes for the classifier.
+        free &= overlap[kept[-1]] < np.where(levels == levels[kept[-1]], _TOO_CLOSE, _SAME_BOX)
     agreeing_scores = (overlap[kept] > _SAME_SIGN) * scores
     votes = np.square(agreeing_scores) * (levels[kept, None] == levels)
     return votes @ boxes / votes.sum(axis=1, keepdims=True), agreeing_scores.max(axis=1, initial=0)

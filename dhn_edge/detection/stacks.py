@@ -1,4 +1,4 @@
-"""Which boxes hang under a sign, on the same pole."""
+"""What hangs on one pole with a sign: the places to look, and the boxes that are there."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,30 @@ from dhn_edge.imaging.boxes import Box
 # In widths of the sign.
 _OFF_CENTRE = 0.4
 _GAPS = (-0.3, 0.45)
+_USUAL_HEIGHT = 0.6
+_PANEL = 0.35
+_ZONE_RIM = 0.4
 _WIDTHS = (0.4, 2.0)
+
+
+def place_under(sign: Box) -> Box:
+    """Where a plate of the usual size would hang."""
+    left, _, right, bottom = sign
+    return left, bottom, right, bottom + round(_USUAL_HEIGHT * (right - left))
+
+
+def taller_boxes(sign: Box) -> list[Box]:
+    """The box with room for a panel above it, and with room for panels at both ends."""
+    left, top, right, bottom = sign
+    panel = round(_PANEL * (right - left))
+    return [(left, top - panel, right, bottom), (left, top - panel, right, bottom + panel)]
+
+
+def board_around(ring: Box) -> Box:
+    """Where the square of a zone sign would be."""
+    left, top, right, bottom = ring
+    rim = round(_ZONE_RIM * (right - left))
+    return left - rim, top - rim, right + rim, bottom + rim
 
 
 def stack_under(sign: Box, boxes: Sequence[Box]) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from dhn_edge.catalogue.meaning import Meaning
+from dhn_edge.catalogue.meaning import LIMITS, Meaning
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import UNREAD_PLATE
 from dhn_edge.driving.approach import Approach
@@ -16,7 +16,7 @@ from dhn_edge.tracking.track import Track
 type Effect = Literal["limit", "end", "doubt", "another road"]
 
 _EFFECTS: dict[str, Effect] = {
-    **dict.fromkeys(("speed_limit", "speed_limit_zone"), "limit"),
+    **dict.fromkeys(LIMITS, "limit"),
     **dict.fromkeys(("end_of_speed_limit", "end_of_speed_limit_zone", "end_of_all_restrictions"), "end"),
     **dict.fromkeys(("conditional_speed_limit", "two_speed_limits"), "doubt"),
 }

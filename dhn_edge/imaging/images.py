@@ -93,13 +93,14 @@ def open_image(path: str | os.PathLike[str]) -> Image.Image:
         return pillow_heif.HeifImageFile(path)
 
 
-def list_images(folder: Path, recursive: bool = False) -> list[Path]:
+def list_images(folder: Path, recursive: bool = False, also: str | None = None) -> list[Path]:
     """A folder's pictures in natural order, without hidden ones. Those that cannot be read are counted in a warning."""
     files = list_files(folder, recursive)
-    images = [path for path in files if path.suffix.lower() in _LISTED_SUFFIXES]
+    suffixes = {*_LISTED_SUFFIXES, also}  # a caller may read one more format itself
+    images = [path for path in files if path.suffix.lower() in suffixes]
     read = {path.with_suffix("") for path in images} if len(images) < len(files) else set()
     # A camera's raw file beside its JPEG is the same picture.
-    others = [path for path in files if path.suffix.lower() not in _LISTED_SUFFIXES and path not in _counted]
+    others = [path for path in files if path.suffix.lower() not in suffixes and path not in _counted]
     if passed_over := [path for path in others if path.with_suffix("") not in read and _is_a_picture(path)]:
         _counted.update(passed_over)
         logging.getLogger("dhn_edge").warning(

@@ -57,8 +57,7 @@ class ClassifierSpec:
     calibration: Calibration = field(default_factory=Calibration)
     trained_on: str = ""  # a digest of the data set, by which calibration knows to use only its held-out tracks
     architecture: Architecture = field(default_factory=Architecture)
-    learnt: str = ""  # checksums of pictures that it learnt from, by which they are known in another data set
-    clear_lead: float = 3.0  # a crop whose best output leads the next by less, in logits, is looked at again
+    learnt: str = ""  # a record of the pictures that it learnt from, by which they are known in another data set
 
     @property
     def role(self) -> str:
@@ -95,6 +94,8 @@ def spec_from_json(text: str, origin: object) -> Spec:
             raise ModelError(
                 f"{origin} has format version {version} and this release reads up to {FORMAT_VERSION}; upgrade dhn-edge"
             )
-        return msgspec.convert(fields, FinderSpec if fields["kind"] == FinderSpec.kind else ClassifierSpec)
+        if fields["kind"] == FinderSpec.kind:
+            return msgspec.convert(fields, FinderSpec)
+        return msgspec.convert(fields, ClassifierSpec)
     except (msgspec.MsgspecError, KeyError, TypeError) as error:
         raise ModelError(f"{origin} has a damaged description ({error}); export it again with dhn-export") from error

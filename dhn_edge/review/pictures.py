@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 import cv2
+import numpy as np
 from flask import Blueprint, Response, abort, g, request
 from PIL import Image
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.classification.explanation import operator_pictures
-from dhn_edge.imaging.images import to_bgr
 from dhn_edge.operators import OperatorSettings
 
 pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
@@ -68,7 +68,7 @@ def _class_picture() -> Response:
 def _drawn_classes() -> dict[str, Bytes]:
     """The sheet is a column of squares, with their names in its text."""
     with Image.open(_SHEET) as image:
-        sheet, side = to_bgr(image), image.width
+        sheet, side = np.asarray(image.convert("RGB"))[..., ::-1], image.width
         return {name: sheet[row * side : (row + 1) * side] for row, name in enumerate(json.loads(image.info["labels"]))}
 
 

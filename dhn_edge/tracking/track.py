@@ -189,8 +189,9 @@ class Track:
     def _extend_streak(self, detection: Detection, moment: Moment) -> None:
         """Count the frames in a row in which one output has been sure: a label, or "some other sign"."""
         answer = None
-        if not self._fused.needs_review and detection.prediction.class_id == self._fused.class_id:
-            answer = self._fused.class_id
+        whole = self._rule.whole_of(self._fused.class_id)
+        if not self._fused.needs_review and self._rule.whole_of(detection.prediction.class_id) == whole:
+            answer = whole
         elif self._rule.probability_of(OTHER_SIGN, self.probabilities) >= self._rule.threshold:
             answer = int(self.probabilities.argmax())
         if answer != self._streak_answer:
@@ -216,7 +217,10 @@ class Track:
             self._settled_answer = self._streak_answer
 
     def _is_reported(self, prediction: Prediction) -> bool:
-        return bool(self.reported and not self.reported.needs_review and self.reported.class_id == prediction.class_id)
+        """A number that was read and now cannot be is no news."""
+        if self.reported is None or self.reported.needs_review:
+            return False
+        return prediction.class_id in (self.reported.class_id, self._rule.whole_of(self.reported.class_id))
 
     def _report(self, prediction: Prediction) -> SignEvent:
         correction = self.reported is not None

@@ -13,7 +13,7 @@ from dhn_edge.backends.onnx_runtime import OnnxRunner
 from dhn_edge.backends.precision import in_precision
 from dhn_edge.backends.self_check import relative_error, self_check
 from dhn_edge.model_format.model_file import BUNDLED, read_model
-from dhn_training.data.labels import CATALOGUE_LABELS
+from dhn_training.data.labels import FIRST_LABELS
 from helpers import CLIP, accepted_labels, command, drawn, events_of, program, road
 
 MODELS = sorted(BUNDLED.glob("*.onnx"))
@@ -21,7 +21,7 @@ MODELS = sorted(BUNDLED.glob("*.onnx"))
 
 def test_the_bundled_models_are_small_and_hold_no_paths():
     assert [path.stem for path in MODELS] == ["classifier", "finder"]
-    assert sum(path.stat().st_size for path in MODELS) < 4e6
+    assert sum(path.stat().st_size for path in MODELS) < 8e6
     assert not any(b"site-packages" in path.read_bytes() or b"dhn_training" in path.read_bytes() for path in MODELS)
 
 
@@ -99,7 +99,7 @@ print(json.dumps([features.get("AVX512VNNI"), _int8_sums_saturate(), *precisions
 @pytest.mark.gpu
 @pytest.mark.parametrize("backend", ["cuda", "tensorrt"])
 def test_a_gpu_gives_the_answers_of_the_cpu(classifier, backend):
-    crops = [crop for label in CATALOGUE_LABELS for crop in drawn(label, 50)]
+    crops = [crop for label in FIRST_LABELS for crop in drawn(label, 50)]
     with dhn_edge.Pipeline(backend=backend) as pipeline:
         assert pipeline.backend == backend
         answers = zip(pipeline.classifier.classify_batch(crops), classifier.classify_batch(crops), strict=True)

@@ -22,13 +22,19 @@ def test_the_expert_sees_only_doubtful_crops_and_mends_more_than_it_spoils(class
     assert seen == []
 
     crops = [
-        SignPicture(crop, (0, 0, *crop.shape[1::-1]), "", "") for label in LIMITS for crop in drawn(label, 60, side=30)
+        SignPicture(crop, (0, 0, *crop.shape[1::-1]), "", "") for label in LIMITS for crop in drawn(label, 60, side=36)
     ]
     views = [random_view(crop, rng) for crop in crops for _ in range(6)]
     truth = np.repeat([classifier.labels.index(label) for label in LIMITS], 360)
     alone = np.concatenate([first.look(views[start : start + 60]) for start in range(0, len(views), 60)])
-    right = [(logits[:, :49].argmax(axis=1) == truth).sum() for logits in (alone, cascade.read(views).logits)]
-    assert 0 < sum(seen) / 3 < len(views) / 2  # three views of each doubtful crop
+    read = cascade.read(views).logits
+    named = len(classifier.labels)
+    ranked = np.sort(np.column_stack([alone[:, :named], alone[:, named:].max(axis=1)]), axis=1)
+    doubtful = ranked[:, -1] - ranked[:, -2] < 3
+    assert 0 < doubtful.mean() < 1 / 2
+    assert sum(seen) == 3 * doubtful.sum()  # three views of each doubtful crop
+    assert np.array_equal(read[~doubtful], alone[~doubtful])
+    right = [(logits[:, :named].argmax(axis=1) == truth).sum() for logits in (alone, read)]
     assert right[1] > right[0]
 
 

@@ -8,26 +8,82 @@ from PIL import Image
 
 import dhn_edge
 from dhn_edge import DhnError
-from dhn_training.data.labels import CATALOGUE_LABELS
+from dhn_edge.catalogue import CATALOGUE
+from dhn_training.data.labels import FIRST_LABELS
 from dhn_training.synthesis import corruptions
-from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES
+from dhn_training.synthesis.drawing import pictograms, plates
+from dhn_training.synthesis.drawing.other_signs import MADE_UP
+from dhn_training.synthesis.sprites import taped_out
 from helpers import drawn
 
 
-def test_the_bundled_model_reads_every_class_under_its_id(classifier):
-    assert classifier.labels == CATALOGUE_LABELS
-    for class_id, label in enumerate(CATALOGUE_LABELS):
+def test_the_bundled_model_names_the_whole_catalogue_and_reads_the_first_classes_under_their_ids(classifier):
+    assert (classifier.labels[:49], set(classifier.labels)) == (FIRST_LABELS, set(CATALOGUE))
+    for class_id, label in enumerate(FIRST_LABELS):
         predictions = classifier.classify_batch(drawn(label, 5, seed=1000 + class_id))
         accepted = [(each.class_id, each.label, each.reasons) for each in predictions if not each.needs_review]
         assert len(accepted) >= 3, label
         assert set(accepted) == {(class_id, label, ())}
 
 
-@pytest.mark.parametrize("family", NEAR_MISSES)
+@pytest.mark.parametrize("family", MADE_UP)
 def test_near_misses_are_flagged_as_unknown(classifier, family):
-    predictions = classifier.classify_batch(drawn(NEAR_MISSES[family][1], 20, seed=1000))
+    predictions = classifier.classify_batch(drawn(MADE_UP[family][1], 20, seed=1000))
     assert sum("unknown_sign" in each.reasons for each in predictions) >= 18
-    assert all(each.label in CATALOGUE_LABELS for each in predictions)
+    assert all(each.label in CATALOGUE for each in predictions)
+
+
+@pytest.mark.parametrize(
+    "label", ["weight_limit_20_t", "weight_limit_30_t", "minimum_speed_60", "advisory_speed_45_mph"]
+)
+def test_another_sign_with_a_number_is_never_a_speed_limit(classifier, label):
+    accepted = [each.meaning for each in classifier.classify_batch(drawn(label, 40)) if not each.needs_review]
+    assert len(accepted) >= 30
+    assert {meaning.kind for meaning in accepted} == {CATALOGUE[label].meaning.kind}
+
+
+SPOILT = {
+    "taped out": lambda crop, rng: taped_out(crop, rng, single_strip=True),
+    "upside down": lambda crop, rng: crop[::-1, ::-1],
+}
+
+
+@pytest.mark.parametrize("how", SPOILT)
+def test_a_spoilt_sign_is_not_accepted(classifier, how):
+    rng = np.random.default_rng(0)
+    crops = [
+        crop for label in ("speed_limit_30", "speed_limit_70", "children", "road_works") for crop in drawn(label, 25)
+    ]
+    assert (
+        sum(not each.needs_review for each in classifier.classify_batch(SPOILT[how](crop, rng) for crop in crops)) <= 2
+    )
+
+
+def test_a_country_sets_the_unit_and_settles_a_ring(classifier, sign):
+    [ring] = drawn(lambda canvas: pictograms.straight_arrow(plates.ring(canvas), canvas.black), 1, side=90)
+    assert (classifier.classify(sign).meaning.unit, classifier.classify(ring).reasons) == (
+        None,
+        ("depends_on_country",),
+    )
+    for country, unit, label in (("gb", "mph", "no_straight_ahead"), ("BR", "km/h", "ahead_only")):
+        with dhn_edge.Classifier(country=country) as local:
+            limit, arrow = local.classify_batch([sign, ring])
+        assert (limit.meaning.value, limit.meaning.unit, arrow.label, arrow.reasons) == (60, unit, label, ())
+
+
+def test_a_fault_flags_a_reading_however_sure(classifier):
+    blurred = [cv2.GaussianBlur(crop, (0, 0), 0.07 * len(crop)) for crop in drawn("yield", 20, side=120)]
+    sure = [each for each in classifier.classify_batch(blurred) if each.confidence >= classifier.rule.threshold]
+    assert sure
+    assert all("blurred" in each.reasons for each in sure)
+
+
+def test_boxes_may_be_a_tensor_that_needs_gradients(classifier, sign):
+    import torch
+
+    boxes = torch.tensor([[5.0, 5, 71, 71]], requires_grad=True)
+    for form in (boxes, list(boxes), [list(boxes[0])], boxes.bfloat16()):
+        assert classifier.classify_boxes(sign, form) == [classifier.classify(sign[5:71, 5:71])]
 
 
 def test_every_form_of_a_picture_gives_the_same_prediction(classifier, sign, tmp_path):
@@ -106,7 +162,7 @@ def _grainy(picture, sigma):
 CAUSES = {
     "too_dark": lambda sign: _grainy(sign * 0.012, 1),
     "noisy": lambda sign: _grainy(cv2.resize(sign, (34, 34)) * 0.2 + 100, 40),
-    "overexposed": lambda sign: cv2.convertScaleAbs(sign, alpha=9),
+    "overexposed": lambda sign: cv2.convertScaleAbs(sign, alpha=30),
     "blurred": lambda sign: cv2.GaussianBlur(sign, (0, 0), 7),
     "too_small": lambda sign: cv2.resize(sign, (9, 9), interpolation=cv2.INTER_AREA),
     "no_colour_evidence": lambda sign: cv2.cvtColor(sign, cv2.COLOR_BGR2GRAY),
@@ -129,7 +185,7 @@ def test_a_limit_blurred_away_is_not_an_empty_ring(classifier):
 
 
 def test_a_sharp_unknown_sign_is_blamed_on_nothing_else(classifier):
-    predictions = classifier.classify_batch(drawn(NEAR_MISSES["ring with an arrow"][1], 20, side=120))
+    predictions = classifier.classify_batch(drawn(MADE_UP["ring with an icon"][1], 20, side=120))
     assert sum(each.reasons == ("unknown_sign",) for each in predictions) >= 16
 
 

@@ -102,7 +102,7 @@ def test_show_runs_on_a_display():
 def test_classify_reads_a_folder_and_names_what_it_cannot(tmp_path):
     (tmp_path / "broken.jpg").write_text("broken")
     done = command("dhn-edge", "classify", tmp_path, SAMPLES / "signs", "--json")
-    assert (done.returncode, len(records(done.stdout))) == (1, 6)
+    assert (done.returncode, len(records(done.stdout))) == (1, 7)
     assert "broken.jpg" in done.stderr
     for record in records(done.stdout):
         assert "unknown" in record["path"] if record["needs_review"] else record["label"] in record["path"]

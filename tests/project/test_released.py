@@ -99,7 +99,7 @@ def test_a_checkpoint_is_exported_again(old):
 def test_a_taught_model_is_taught_again_and_keeps_its_own_id_for_a_bundled_name(old):
     shutil.copytree("pictures", "examples/no_parking", ignore=shutil.ignore_patterns("stop*", "keep*"))
     write_class_folders(Path("examples"), {"gate": HELD_OUT["ring with a logo"]}, 1)
-    assert "New class 50: gate" in succeed("dhn-train teach examples --from taught.ckpt -o more.onnx --steps 30").stdout
+    assert "New class 50: gate" in succeed("dhn-train teach examples --from taught.ckpt -o more.onnx").stdout
     with dhn_edge.Classifier("more.onnx") as classifier:
         assert classifier.labels == (*old["labels"], "gate")
         no_parking, stop = classifier.classify_batch(["pictures/no_parking.png", "pictures/stop.png"])

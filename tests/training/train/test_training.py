@@ -1,4 +1,6 @@
+import filecmp
 import json
+import shutil
 import subprocess
 import time
 
@@ -7,6 +9,7 @@ import pytest
 import torch
 
 import dhn_edge
+from dhn_edge.model_format.model_file import BUNDLED
 from dhn_edge.model_format.spec import ClassifierSpec, FinderSpec
 from dhn_training.cli.training import finder, fit
 from dhn_training.data.layouts import read_signs
@@ -23,7 +26,7 @@ from helpers import SCRIPTS, command, drawn, road, write_class_folders, write_yo
 def small_task(labels=("keep_left", "keep_right")):
     spec = ClassifierSpec(labels)
     signs = [SignPicture(crop, (0, 0, *crop.shape[1::-1]), labels[0], "") for crop in drawn(labels[0], 4)]
-    return spec, ClassifierTask(spec, signs, [], [], batch_size=16)
+    return spec, ClassifierTask(spec, signs, None, [], batch_size=16)
 
 
 def test_a_mirrored_picture_gets_the_mirrored_label(classifier):
@@ -123,10 +126,29 @@ def test_an_expert_is_trained_beside_the_classifier_and_saved_in_its_file(tmp_pa
 
 
 @pytest.mark.slow
-def test_a_finder_trains_from_scratch_in_two_rounds(tmp_path, capsys):
-    frames = [road("stop", ahead=8 + seed, seed=seed).frame(0) for seed in range(12)]
-    write_yolo(tmp_path / "data", [(picture, [(0, box)]) for picture, [box] in frames])
+def test_a_finder_trains_from_scratch_in_two_rounds_exports_and_is_measured_on_scenes(tmp_path):
+    for name, seeds in (("data", range(12)), ("unseen", range(20, 24))):
+        frames = [road("stop", ahead=8 + seed % 10, seed=seed).frame(0) for seed in seeds]
+        write_yolo(tmp_path / name, [(picture, [(0, box)]) for picture, [box] in frames])
     finder(tmp_path / "data", tmp_path / "finder.ckpt", epochs=6)
     assert isinstance(Checkpoint.load(tmp_path / "finder.ckpt").spec, FinderSpec)
     assert [path.name for path in tmp_path.glob("finder.*")] == ["finder.ckpt"]
-    assert "2 of 2 signs found" in capsys.readouterr().err.splitlines()[-1]
+    assert command("dhn-export", tmp_path / "finder.ckpt").returncode == 0
+    done = command("dhn-train", "evaluate", "bundled", "unseen", "--finder", "finder.onnx", "--json", cwd=tmp_path)
+    assert json.loads(done.stdout)["found_right_accepted"] >= 0.75, done.stderr
+
+
+@pytest.mark.slow
+def test_a_model_of_ones_own_names_flags_other_limits_and_keeps_the_model_that_it_started_from(tmp_path):
+    data = write_class_folders(tmp_path / "data", {"halt": "stop", "fifty": "speed_limit_50"}, 12)
+    start = shutil.copy(BUNDLED / "classifier.ckpt", tmp_path / "model.ckpt")
+    fit(data, start, shots=8, epochs=8, start=start)
+    assert filecmp.cmp(tmp_path / "model.old-1.ckpt", BUNDLED / "classifier.ckpt", shallow=False)
+    mine = open_classifier(start)
+
+    def accepted(*labels):
+        readings = mine.read([crop for label in labels for crop in drawn(label, 20, seed=9)]).predictions(mine.rule)
+        return [each.label for each in readings if not each.needs_review]
+
+    assert accepted("speed_limit_50").count("fifty") >= 15
+    assert len(accepted(*(f"speed_limit_{limit}" for limit in (20, 30, 60, 80, 100)))) <= 1

@@ -82,6 +82,7 @@ def calibrate(
     max_error: Annotated[float, typer.Option(help="The largest share of accepted tracks that may be wrong.")] = 0.02,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Default: the model's own name.")] = None,
     country: CountryOption = None,
+    temperature: Annotated[float | None, typer.Option(min=0.1, max=10, help="Default: fitted to the data.")] = None,
 ) -> None:
     """Set the threshold from labelled data that the model has not seen, with a bound. The old file is kept."""
     from dhn_training.data import layouts
@@ -96,7 +97,7 @@ def calibrate(
     check_writable(output or path)
     classifier = open_classifier(path, country)
     signs = leaks.unseen_by(classifier.spec, layouts.read_signs(data, meanings=True))
-    result = calibration.calibrate(classifier, signs, max_error)
+    result = calibration.calibrate(classifier, signs, max_error, temperature)
     with superseding(output or path) as scratch:
         save_calibration(path, result, scratch)
     assert result.bound

@@ -1,12 +1,14 @@
 """`dhn-train fit`, `finder` and `teach`."""
 
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from dhn_edge.errors import InputError
-from dhn_edge.files import check_writable, refuse_to_overwrite, replacing
+from dhn_edge.files import check_writable, superseding
 from dhn_edge.model_format.spec import Regime
 from dhn_edge.operators import Recipe
 from dhn_edge.operators.paper import Configuration
@@ -20,6 +22,8 @@ Workers = Annotated[int, typer.Option(min=0, help="Processes that prepare batche
 BatchSize = Annotated[
     int | None, typer.Option(min=2, help="Pictures in each update. A GPU does best with several times the default.")
 ]
+Fonts = Annotated[list[Path] | None, typer.Option(help="More fonts for the drawings: a file or a folder.")]
+Artwork = Annotated[list[Path] | None, typer.Option(help="A folder of official designs, as SVG or PNG. Repeatable.")]
 
 
 def fit(
@@ -31,13 +35,14 @@ def fit(
     seed: Seed = 0,
     start: Start = None,
     drawn: Annotated[
-        bool | None, typer.Option(help="Add drawn signs and clutter. Default: yes, unless --shots.")
+        bool | None, typer.Option(help="Add drawn signs and clutter, by which it learns to flag. Default: yes.")
     ] = None,
     drawings: Annotated[
         int | None, typer.Option(min=1, help="How many to draw. Default: four for each picture.")
     ] = None,
     scenes: Annotated[Path | None, typer.Option(help="Labelled road scenes, as backgrounds for the drawings.")] = None,
-    fonts: Annotated[list[Path] | None, typer.Option(help="More fonts for the drawings: a file or a folder.")] = None,
+    fonts: Fonts = None,
+    artwork: Artwork = None,
     expert: Annotated[bool, typer.Option("--expert", help="Also train a larger network, for doubtful crops.")] = False,
     configuration: Annotated[Configuration | None, typer.Option(help="Paper recipe. Default: rgConf+LBP.")] = None,
     regime: Annotated[Regime | None, typer.Option(help="Paper recipe. Default: supervised.")] = None,
@@ -61,6 +66,7 @@ def fit(
         "drawings": drawings,
         "scenes": scenes,
         "fonts": fonts,
+        "artwork": artwork,
         "expert": expert,
         "batch": batch,
     }
@@ -73,7 +79,7 @@ def fit(
     from dhn_training.data.layouts import read_signs
     from dhn_training.data.signs import labels_of
     from dhn_training.paper.training import PaperData, System, train_system
-    from dhn_training.train.classifier import ClassifierOptions, calibrate_result, train_classifier
+    from dhn_training.train.classifier import ClassifierOptions, train_classifier
     from dhn_training.train.run import RunOptions
 
     run = RunOptions(epochs, seed, start and resolve(start, "classifier.ckpt"), devices, workers, batch)
@@ -82,12 +88,11 @@ def fit(
         raise InputError(f"{data} holds one class; a classifier needs pictures of two or more")
     if recipe == "paper":
         system = System(shots=shots, **{name: given for name, given in for_paper.items() if given})  # type: ignore[arg-type]
-        paper_data = PaperData(signs)
-        if train_system(system, paper_data, output, run):
-            calibrate_result(output, paper_data.parts["validation"])
+        train_system(system, PaperData(signs), output, run, calibrate=True)
         return
-    with_drawings = bool(drawings or not shots) if drawn is None else drawn
-    options = ClassifierOptions(recipe, shots, drawings if with_drawings else 0, scenes, tuple(fonts or ()), expert)
+    if artwork and drawn is False:
+        raise InputError("--no-drawn leaves the artwork out too; drop one of the two options")
+    options = ClassifierOptions(recipe, shots, drawings, scenes, fonts or (), artwork or (), expert, drawn is not False)
     train_classifier(signs, output, options, run)
 
 
@@ -95,6 +100,8 @@ def finder(
     data: Annotated[Path, typer.Argument(metavar="SCENES", help="Road scenes with GTSDB, YOLO or COCO boxes.")],
     output: Output = Path("finder.ckpt"),
     signs: Annotated[Path | None, typer.Option(help="Crops, as for `fit`, to paste into the scenes.")] = None,
+    fonts: Fonts = None,
+    artwork: Artwork = None,
     epochs: Epochs = None,
     seed: Seed = 0,
     start: Start = None,
@@ -104,34 +111,50 @@ def finder(
 ) -> None:
     """Train a finder. If it is interrupted, the same command resumes it."""
     from dhn_training.data.layouts import read_scenes, read_signs
+    from dhn_training.synthesis.designs import designer_with
     from dhn_training.train.finder import train_finder
     from dhn_training.train.run import RunOptions
 
     check_writable(output)
     run = RunOptions(epochs, seed, start and resolve(start, "finder.ckpt"), devices, workers, batch)
-    train_finder(read_scenes(data), output, read_signs(signs) if signs else [], run)
+    designer = designer_with(artwork or (), fonts or ())
+    train_finder(read_scenes(data), output, read_signs(signs) if signs else [], designer, run)
 
 
 def teach(
-    examples: Annotated[Path, typer.Argument(help="A review store, or a folder that holds a folder for each class.")],
+    examples: Annotated[
+        Path, typer.Argument(help="A review store, or a folder of pictures or drawings for each class.")
+    ],
     output: Annotated[Path, typer.Option("--output", "-o", help="Its .ckpt and its .onnx are written.")] = Path(
         "taught.onnx"
     ),
     start: Annotated[Path, typer.Option("--from", help="The checkpoint to teach.")] = Path("bundled"),
     steps: Annotated[int, typer.Option(min=1, help="Updates of the classifier.")] = 250,
     seed: Seed = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the outcome as JSON.")] = False,
 ) -> None:
     """Add classes and fix mistakes from a few examples. Nothing is written if the old classes get worse."""
     from dhn_training.data.layouts import read_signs
+    from dhn_training.nn.checkpoint import Checkpoint
     from dhn_training.teaching import teach as teaching
     from dhn_training.tracing.from_checkpoint import export_checkpoint
 
-    start, checkpoint = resolve(start, "classifier.ckpt"), output.with_suffix(".ckpt")
+    start, checkpoint, exported = (
+        resolve(start, "classifier.ckpt"),
+        output.with_suffix(".ckpt"),
+        output.with_suffix(".onnx"),
+    )
     check_writable(checkpoint)
-    refuse_to_overwrite(checkpoint, [start])
-    taught = teaching.teach(read_signs(examples), start, teaching.TeachOptions(steps, seed), print)
-    with replacing(checkpoint) as scratch, replacing(output.with_suffix(".onnx")) as exported:
-        taught.save(scratch)
-        exported.write_bytes(export_checkpoint(scratch, None, None).to_bytes())
-    print(output.with_suffix(".onnx"))
-    print(checkpoint)
+    taught = teaching.teach(read_signs(examples), Checkpoint.load(start), steps, seed)
+    with superseding(checkpoint) as scratch, superseding(exported) as exported_scratch:
+        taught.checkpoint.save(scratch)
+        exported_scratch.write_bytes(export_checkpoint(scratch, None, None).to_bytes())
+    written = [str(exported), str(checkpoint)]
+    if as_json:
+        print(json.dumps({"written": written, "classes": list(map(asdict, taught.classes)), "notes": taught.notes}))
+        return
+    for each in taught.classes:
+        if not each.twin_of:
+            name = f"New class {each.class_id}: {each.name}" if each.new else each.name
+            print(f"{name}, accepted and right in {each.before} of {each.judged} pictures before, and {each.after} now")
+    print(*taught.notes, *written, sep="\n")

@@ -1,4 +1,4 @@
-"""The names of the bundled model's classes. A class's id is its position, and never changes."""
+"""The classes whose ids are fixed, and the paper's clusters of them."""
 
 GTSRB_LABELS = (
     "speed_limit_20", "speed_limit_30", "speed_limit_50", "speed_limit_60", "speed_limit_70", "speed_limit_80",
@@ -10,26 +10,8 @@ GTSRB_LABELS = (
     "ahead_or_right", "ahead_or_left", "keep_right", "keep_left", "roundabout", "end_of_no_overtaking",
     "end_of_no_overtaking_by_trucks",
 )  # fmt: skip
-DRAWN_ONLY_LABELS = tuple(f"speed_limit_{limit}" for limit in (5, 10, 40, 90, 110, 130))
-CATALOGUE_LABELS = GTSRB_LABELS + DRAWN_ONLY_LABELS
-
-_MIRROR_PAIRS = (
-    ("curve_left", "curve_right"),
-    ("turn_right_ahead", "turn_left_ahead"),
-    ("ahead_or_right", "ahead_or_left"),
-    ("keep_right", "keep_left"),
-)
-# Symmetric signs, and pictograms that face either way from country to country.
-_SAME_IN_A_MIRROR = (
-    "priority_at_next_junction", "priority_road", "yield", "no_vehicles", "no_trucks", "no_entry", "general_danger",
-    "bumpy_road", "slippery_road", "road_works", "traffic_signals", "pedestrians", "children", "cyclists",
-    "ice_or_snow", "wild_animals", "ahead_only",
-)  # fmt: skip
-MIRRORED = {
-    **{label: label for label in _SAME_IN_A_MIRROR},
-    **dict(_MIRROR_PAIRS),
-    **{right: left for left, right in _MIRROR_PAIRS},
-}
+# The bundled model's first classes, whose ids never change. The rest follow in the catalogue's order.
+FIRST_LABELS = GTSRB_LABELS + tuple(f"speed_limit_{limit}" for limit in (5, 10, 40, 90, 110, 130))
 
 # The paper's figure 5: GTSRB's classes by colour and shape.
 CLUSTERS = {

@@ -36,6 +36,7 @@ class SignPicture:
     meaning: str | None = None  # in place of a label: a pattern for its Mapillary name, or "" if no name fits
     own_numbers: bool = False  # whether a label that is a number is the data set's own, and no model's class id
     reviewed: bool = False  # whether it is from a review store, and so was chosen because a model doubted it
+    sprite: Bytes | None = None  # of a drawing: the sign alone, as BGRA
 
     @property
     def picture(self) -> Bytes:

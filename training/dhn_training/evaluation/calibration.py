@@ -30,7 +30,9 @@ _TEMPERATURES = (0.5, 4.0)
 _FEWEST_TRACKS_FOR_A_TEMPERATURE = 30
 
 
-def calibrate(model: Cascade, signs: Sequence[SignPicture], max_error: float | None) -> Calibration:
+def calibrate(
+    model: Cascade, signs: Sequence[SignPicture], max_error: float | None, temperature: float | None = None
+) -> Calibration:
     """`signs` are real and unseen. Without `max_error`, the default threshold stays and its bound is recorded."""
     if any(sign.reviewed for sign in signs):
         if max_error is None:
@@ -47,7 +49,9 @@ def calibrate(model: Cascade, signs: Sequence[SignPicture], max_error: float | N
             f"and the data has {count}; add tracks, or ask for {upper_bound(0, count) + 5e-4:.3f} or more"
         )
     calibration = model.spec.calibration
-    if count >= _FEWEST_TRACKS_FOR_A_TEMPERATURE:
+    if temperature is not None:
+        calibration = Calibration(temperature)
+    elif count >= _FEWEST_TRACKS_FOR_A_TEMPERATURE:
         calibration = Calibration(fit_temperature(model, signs))
     paths = _on_each_path(with_calibration(model, Calibration(calibration.temperature, LOOSEST)), signs)
     bound = _bound_at(LOOSEST, paths, tracks) if max_error is None else loosest_bound(paths, tracks, max_error)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from dhn_edge.arrays import Flags
+from dhn_edge.catalogue.meaning import LIMITS
 from dhn_training.evaluation.outcomes import Figures
-from dhn_training.evaluation.truth import LIMITS, NO_NAME, Expected
+from dhn_training.evaluation.truth import NO_NAME, Expected
 
 SMALLEST_SIDE = 20  # pixels, of the longer side
 LARGE_ENOUGH = f"{SMALLEST_SIDE} px or more"

@@ -60,17 +60,15 @@ def record(signs: Sequence[SignPicture] = (), scenes: Sequence[Scene] = (), earl
     ordered = _track_by_track(signs)
     # Copies of a data set are cut either way.
     with_margins = [sign for sign in ordered if sign.has_margin]
-    shuffled = [scenes[index] for index in np.random.default_rng(0).permutation(len(scenes))[:_MOST_FINGERPRINTS]]
+    shuffled = [
+        scenes[index] for index in np.random.default_rng(0).permutation(len(scenes))[:_MOST_FINGERPRINTS].tolist()
+    ]
     blocks += [
         _Block("crop", len(ordered), fingerprints((s.tight for s in ordered[:_MOST_FINGERPRINTS]), "crop")),
         _Block("crop", len(with_margins), fingerprints((s.picture for s in with_margins[:_MOST_FINGERPRINTS]), "crop")),
         _Block("scene", len(scenes), fingerprints((scene.read() for scene in shuffled), "scene")),
     ]
     return " ".join(dict.fromkeys([*map(str, _within_budget(blocks)), *words]))
-
-
-def checksums(signs: Sequence[SignPicture], earlier: str = "") -> str:
-    return record(signs, earlier=ClassifierSpec((), learnt=earlier))
 
 
 def not_learnt(spec: Spec, signs: Sequence[SignPicture]) -> list[SignPicture]:

@@ -14,8 +14,8 @@ from dhn_training.evaluation.streaming import fuse_along_tracks, read_as_a_strea
 from dhn_training.evaluation.truth import Labelled, Truth, expectations, truth_of
 from dhn_training.progress import progress
 from dhn_training.synthesis import corruptions
-from dhn_training.synthesis.drawing.drawn_set import Renderer
 from dhn_training.synthesis.drawing.other_signs import HELD_OUT
+from dhn_training.synthesis.renderer import Renderer
 
 TIGHT, TRACKS = "tight boxes", "tracks, after each frame"
 CORRUPTION_STRENGTH = 0.7

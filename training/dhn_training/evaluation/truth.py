@@ -11,7 +11,7 @@ import numpy as np
 from dhn_edge.arrays import Flags, Integers
 from dhn_edge.catalogue import CATALOGUE
 from dhn_edge.catalogue.countries import meaning_in
-from dhn_edge.catalogue.meaning import Meaning
+from dhn_edge.catalogue.meaning import LIMITS, Meaning
 from dhn_edge.catalogue.names import canonical
 from dhn_edge.classification.cascade import Evidence
 from dhn_edge.classification.decision import DecisionRule
@@ -22,7 +22,7 @@ from dhn_training.data.signs import SignPicture
 from dhn_training.evaluation.outcomes import UNKNOWN, Outcomes
 
 # The kinds that set the limit in force.
-LIMITS = ("speed_limit", "speed_limit_zone")
+
 NO_NAME = "no name"
 
 

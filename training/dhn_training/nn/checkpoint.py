@@ -17,6 +17,7 @@ from dhn_edge.model_format.model_file import Part
 from dhn_edge.model_format.spec import Spec, spec_from_json, spec_to_json
 from dhn_training.nn.inference import Tensors, run_network
 from dhn_training.nn.layers import ConvBlock
+from dhn_training.nn.memory import packed, unpacked
 from dhn_training.nn.networks import build_network
 
 # For each block, by name: the lowest and highest value of its input, and the highest of its output.
@@ -34,6 +35,7 @@ class Checkpoint:
     ranges: BlockRanges
     finder: Checkpoint | None = None  # one that was taught with this classifier
     expert: Checkpoint | None = None  # a larger classifier for the crops that this one doubts
+    memory: Tensor | None = None  # features of every class, by which `teach` protects them
 
     @property
     def parts(self) -> dict[Part, Checkpoint]:
@@ -63,7 +65,8 @@ class Checkpoint:
             for name, tensor in self.network.state_dict().items()
         }
         parts = {name: part._to_fields() for name, part in self.parts.items()}
-        return {"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges, "parts": parts}
+        memory = {} if self.memory is None else {"memory": packed(self.memory)}
+        return {"spec": spec_to_json(self.spec), "weights": weights, "ranges": self.ranges, "parts": parts} | memory
 
     @staticmethod
     def _from_fields(saved: dict[str, Any], path: Path) -> Checkpoint:
@@ -71,7 +74,8 @@ class Checkpoint:
         network = build_network(spec)
         network.load_state_dict(saved["weights"])
         parts = {name: Checkpoint._from_fields(part, path) for name, part in saved["parts"].items()}
-        return Checkpoint(spec, network.eval(), saved["ranges"], **parts)
+        memory = unpacked(saved["memory"]) if "memory" in saved else None
+        return Checkpoint(spec, network.eval(), saved["ranges"], memory=memory, **parts)
 
 
 def save_tensors(fields: dict[str, Any], path: Path) -> None:

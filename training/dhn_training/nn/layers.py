@@ -54,7 +54,7 @@ class NormalizedConv(nn.Module):
         self,
         in_channels: int,
         out_channels: int,
-        kernel_size: Pair = 3,
+        kernel_size: Pair,
         stride: Pair = 1,
         padding: Pair | Literal["same", "valid"] = 0,
         dilation: Pair = 1,
@@ -64,12 +64,11 @@ class NormalizedConv(nn.Module):
         epsilon: float = 1e-4,  # about the smallest that half precision holds
         device: torch.device | str | None = None,
         dtype: torch.dtype | None = None,
-        kernel: int = 0,  # as `ConvBlock` calls `kernel_size`
     ):
         super().__init__()
         if in_channels % groups or out_channels % groups:
             raise InputError(f"{in_channels} and {out_channels} channels do not both divide into {groups} groups")
-        self.in_channels, self.out_channels, self.kernel_size = in_channels, out_channels, _pair(kernel or kernel_size)
+        self.in_channels, self.out_channels, self.kernel_size = in_channels, out_channels, _pair(kernel_size)
         self.stride, self.dilation, self.groups, self.epsilon = _pair(stride), _pair(dilation), groups, epsilon
         self.padding = padding if isinstance(padding, str) else _pair(padding)
         channels = (out_channels, in_channels // groups)

@@ -2,42 +2,58 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from dhn_edge.model_format.finder_grid import PIXELS_ABREAST
 from dhn_edge.model_format.spec import ClassifierSpec, Spec
 from dhn_training.nn.layers import ConvBlock, NormalizedConv, bytes_to_features
 from dhn_training.nn.paper_networks import SupervisedNetwork, VariationalNetwork
 
+EXPERT = "expert_"  # what the names of the expert's inputs start with, while it is trained beside its classifier
 _COLOUR_WIDTH = 16
 # Signs differ from grey by 0.02 to 0.3 in rg; this spreads that range over tanh's.
 _COLOUR_GAIN = 8
 
 
-def _layers(inputs: int, joining: int, outputs: int, expert: bool) -> tuple[nn.Sequential, nn.Sequential]:
+class DenseBlock(ConvBlock):
+    """A convolution as large as its input, which runs in int8. As a matrix product it trains five times as fast."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(features)
+        rows, filters = (each.permute(0, 2, 3, 1).flatten(1) for each in (features, self.conv.weight))
+        return self.norm(functional.linear(rows, filters)[..., None, None]).relu()
+
+
+def _layers(inputs: int, joining: int, spec: ClassifierSpec) -> tuple[nn.Sequential, nn.Sequential]:
     """Those down to a quarter of the crop's size, where `joining` more channels come in, and those after."""
-    if expert:
-        first = [ConvBlock(inputs, 32, stride=2), ConvBlock(32, 32), ConvBlock(32, 80 - joining, stride=2)]
-        last = [
-            ConvBlock(80, 64),
-            ConvBlock(64, 64),
-            ConvBlock(64, 128, stride=2),
-            ConvBlock(128, 160, kernel=4, pad=0),
-        ]
-    else:
+    wide = spec.architecture.generation > 1
+    if spec.architecture.name != "expert":
+        middle, features = (96, 192) if wide else (80, 128)
         first = [ConvBlock(inputs, 32, kernel=4, stride=2), ConvBlock(32, 64 - joining, stride=2)]
-        last = [ConvBlock(64, 64), ConvBlock(64, 80, stride=2), ConvBlock(80, 80), ConvBlock(80, 128, kernel=4, pad=0)]
-    return nn.Sequential(*first), nn.Sequential(*last, nn.Flatten(), nn.Linear(last[-1].conv.out_channels, outputs))
+        last = [ConvBlock(64, 64), ConvBlock(64, middle, stride=2), ConvBlock(middle, middle)]
+    else:
+        middle, features = 128, 256 if wide else 160
+        first = [ConvBlock(inputs, 32, stride=2), ConvBlock(32, 32), ConvBlock(32, 80 - joining, stride=2)]
+        if wide:
+            last = [ConvBlock(80, 80), ConvBlock(80, middle, stride=2), ConvBlock(middle, middle)]
+        else:
+            last = [ConvBlock(80, 64), ConvBlock(64, 64), ConvBlock(64, middle, stride=2)]
+    dense = DenseBlock(middle, features, kernel=spec.operators.crop_size // 8, pad=0)
+    return nn.Sequential(*first), nn.Sequential(*last, dense, nn.Flatten(), nn.Linear(features, len(spec.outputs)))
 
 
 class EdgeNetwork(nn.Module):
     """The hybrid classifier: a texture stream and a colour stream, joined at a quarter of the crop's size."""
 
-    def __init__(self, outputs: int, expert: bool):
+    def __init__(self, spec: ClassifierSpec):
         super().__init__()
-        texture, head = _layers(8, _COLOUR_WIDTH, outputs, expert)
+        texture, head = _layers(8, _COLOUR_WIDTH, spec)
         self.texture = texture
-        self.colour = NormalizedConv(2, _COLOUR_WIDTH, kernel=3, stride=2, epsilon=0.1)
-        self.colour_mix = ConvBlock(_COLOUR_WIDTH, _COLOUR_WIDTH, kernel=1, pad=0)
+        self.colour = NormalizedConv(2, _COLOUR_WIDTH, 3, stride=2, epsilon=0.1)
+        # An outline shows best in colour, and only to a filter that sees more than one place.
+        reach = spec.architecture.generation - 1
+        self.colour_mix = ConvBlock(_COLOUR_WIDTH, _COLOUR_WIDTH, kernel=1 + 2 * reach, pad=reach)
         self.head = head
 
     def forward(self, lbp: Tensor, rg: Tensor, rg_confidence: Tensor) -> Tensor:
@@ -49,9 +65,9 @@ class EdgeNetwork(nn.Module):
 class PlainNetwork(nn.Module):
     """The same layers on raw pixels: the ablation's baseline."""
 
-    def __init__(self, outputs: int, expert: bool):
+    def __init__(self, spec: ClassifierSpec):
         super().__init__()
-        self.pixels, self.head = _layers(3, 0, outputs, expert)
+        self.pixels, self.head = _layers(3, 0, spec)
 
     def forward(self, bgr: Tensor) -> Tensor:
         return self.head(self.pixels(bytes_to_features(bgr)))
@@ -65,7 +81,9 @@ class CascadeNetwork(nn.Module):
         self.first, self.expert = first, expert
 
     def forward(self, **inputs: Tensor) -> Tensor:
-        return torch.stack([self.first(**inputs), self.expert(**inputs)], dim=1)
+        names = [name for name in inputs if not name.startswith(EXPERT)]
+        first = self.first(**{name: inputs[name] for name in names})
+        return torch.stack([first, self.expert(**{name: inputs[EXPERT + name] for name in names})], dim=1)
 
 
 class FinderNetwork(nn.Module):
@@ -94,8 +112,14 @@ def build_network(spec: Spec) -> nn.Module:
         return FinderNetwork()
     if spec.operators.configuration:
         return (SupervisedNetwork if spec.architecture.name == "supervised" else VariationalNetwork)(spec)
-    kind = PlainNetwork if spec.operators.recipe == "edge-rgb" else EdgeNetwork
-    return kind(len(spec.outputs), expert=spec.architecture.name == "expert")
+    return (PlainNetwork if spec.operators.recipe == "edge-rgb" else EdgeNetwork)(spec)
+
+
+def last_layer(network: nn.Module) -> nn.Linear:
+    """Of a classifier of the edge recipe."""
+    *_, layer = network.get_submodule("head").children()
+    assert isinstance(layer, nn.Linear)
+    return layer
 
 
 def take_weights(network: nn.Module, spec: Spec, source: nn.Module, source_spec: Spec) -> None:

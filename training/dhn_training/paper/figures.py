@@ -15,15 +15,15 @@ from dhn_training.paper import priors
 from dhn_training.paper.published import published
 from dhn_training.paper.results import SHOTS, Result, row_of
 from dhn_training.paper.training import System
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
-from dhn_training.synthesis.drawing.drawn_set import Renderer
+from dhn_training.synthesis.drawing.named import DRAWINGS
+from dhn_training.synthesis.renderer import Renderer
 
 _MASKED_SIGNS = ("speed_limit_30", "stop", "yield", "priority_road", "general_danger", "keep_right")
 _CURVES: tuple[paper.Configuration, ...] = ("CNN", "LBP", "rg+LBP", "rgConf+LBP")
 
 
 def drawn_example() -> Bytes:
-    return Renderer().picture_of(CATALOGUE["speed_limit_30"], "", np.random.default_rng(3), side=72).tight
+    return Renderer().picture_of(DRAWINGS["speed_limit_30"], "", np.random.default_rng(3), side=72).tight
 
 
 def operator_figure(picture: Bytes) -> Figure:

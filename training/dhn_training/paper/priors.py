@@ -8,7 +8,7 @@ from dhn_edge.operators import lbp
 from dhn_edge.operators.paper import FLAT_PRIORS, GREY_PRIOR
 from dhn_training.data.labels import GTSRB_LABELS
 from dhn_training.synthesis.drawing.canvas import Canvas
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE
+from dhn_training.synthesis.drawing.named import DRAWINGS
 
 _SIDE = 128
 _UNKNOWN = 0.5  # around the sign, either hypothesis is as likely
@@ -19,7 +19,7 @@ def clean_drawing(label: str) -> Bytes:
     """BGRA, in a few flat paints with no smoothing, as a catalogue prints it."""
     canvas = Canvas(np.random.default_rng(0), size=4 * _SIDE).in_standard_paints()
     canvas.black = (20, 20, 20, 255)
-    CATALOGUE[label](canvas)
+    DRAWINGS[label](canvas)
     return cv2.resize(canvas.pixels, (_SIDE, _SIDE), interpolation=cv2.INTER_NEAREST)
 
 

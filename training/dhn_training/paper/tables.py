@@ -1,7 +1,8 @@
 """Our runs beside the paper's, as Markdown."""
 
 from dhn_edge.model_format.spec import Regime
-from dhn_training.paper.published import CONFIGURATIONS, published
+from dhn_edge.operators.paper import CONFIGURATIONS
+from dhn_training.paper.published import published
 from dhn_training.paper.results import Result, row_of
 from dhn_training.paper.training import System
 

@@ -1,25 +1,29 @@
 """Training patches for the finder: pieces of real scenes, with more signs and more clutter pasted in."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from dhn_edge.arrays import Bytes, Floats
+from dhn_edge.catalogue import CATALOGUE
 from dhn_edge.imaging.boxes import intersections
 from dhn_edge.model_format.finder_grid import LARGEST_SIGN
+from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN
+from dhn_training.data.labels import GTSRB_LABELS
 from dhn_training.data.pixels import Pixels, keep
 from dhn_training.data.scenes import Scene
 from dhn_training.data.signs import SignPicture
 from dhn_training.progress import progress
 from dhn_training.synthesis import corruptions
-from dhn_training.synthesis.drawing.canvas import Canvas
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE, Drawing
+from dhn_training.synthesis.designs import Designer
+from dhn_training.synthesis.drawing.canvas import Canvas, Drawing
 from dhn_training.synthesis.drawing.clutter import CLUTTER, drawn_background
-from dhn_training.synthesis.drawing.drawn_set import pick_family
-from dhn_training.synthesis.drawing.other_signs import NEAR_MISSES, OTHER_SHAPES
-from dhn_training.synthesis.drawing.photograph import draw_pole, paste, pose
+from dhn_training.synthesis.drawing.named import DRAWINGS
+from dhn_training.synthesis.photograph import draw_backing, draw_pole, paste, pose
+from dhn_training.synthesis.sprites import trimmed
 
 PATCH = 128
 SMALLEST_SIGN = 7.0
@@ -29,6 +33,7 @@ _DARKEST_SIGN = 18  # mean level of its box; a darker one cannot be seen, and wo
 _CAMERA: dict[corruptions.Corruption, float] = {
     corruptions.fog: 0.12,
     corruptions.colour_cast: 0.35,
+    corruptions.monochrome: 0.04,
     corruptions.overexposed: 0.15,
     corruptions.dark: 0.06,
     corruptions.noise: 0.08,
@@ -39,53 +44,70 @@ _CAMERA: dict[corruptions.Corruption, float] = {
 }
 
 
-class Collage:
-    """The signs to find have the outlines of the catalogue, whatever their pictogram. Other shapes are clutter."""
+class Patch(NamedTuple):
+    picture: Bytes
+    boxes: Floats  # of its signs
+    unsure: Floats  # boxes in which there may be a sign that has no label
 
-    def __init__(self, scenes: Sequence[Scene], photographs: Sequence[SignPicture], drawings: int, seed: int):
+
+class Collage:
+    """Signs of every shape are to be found, known or not, and so are the plates under them."""
+
+    def __init__(
+        self, scenes: Sequence[Scene], photographs: Sequence[SignPicture], designer: Designer, count: int, seed: int
+    ):
         rng = np.random.default_rng(seed)
         self.pyramids = [_halvings(scene.read()) for scene in progress(scenes, "Preparing")]
         self.boxes = [np.array(scene.boxes, np.float32).reshape(-1, 4) for scene in scenes]
+        self.unsure = [_places_of_plates(boxes) for boxes in self.boxes]
         self.with_signs = [index for index, scene in enumerate(scenes) if scene.boxes]
         self.mistakes: list[tuple[int, Floats]] = []  # scenes and boxes where an earlier finder saw a sign wrongly
-        named = (
-            list(CATALOGUE.values()) + [CATALOGUE[rare] for rare in ("stop", "yield", "priority_road", "no_entry")] * 3
-        )
-        self.drawn = [
-            _sprite(named[rng.integers(len(named))] if rng.random() < 0.8 else pick_family(NEAR_MISSES, rng), rng)
-            for _ in progress(range(drawings), "Drawing")
-        ]
+        self.signs: list[Bytes] = []
+        self.plates: list[Bytes] = []
+        for design in progress(designer.designs(designer.labels, count, rng), "Drawing", count):
+            entry, (height, width) = CATALOGUE.get(design.label), design.sprite.shape[:2]
+            if design.label == BOARD or (entry and entry.meaning.category == "plate"):
+                self.plates += [design.sprite[:]] * (0.8 < width / height < 3.2)
+            if design.label not in (BOARD, NOT_A_SIGN):
+                # Rings are most of the catalogue, and the easiest to find.
+                self.signs += [design.sprite[:]] * (
+                    1 if design.sprite[:][..., 3].mean() > 150 and width == height else 2
+                )
         self.clutter = [
-            _sprite(CLUTTER[rng.integers(len(CLUTTER))] if rng.random() < 0.65 else pick_family(OTHER_SHAPES, rng), rng)
-            for _ in range(drawings // 2)
+            designer.renderer.sprite_of(CLUTTER[rng.integers(len(CLUTTER))], rng) for _ in range(count // 5)
         ]
-        outlines = {label: _outline(CATALOGUE[label]) for label in {s.label for s in photographs} & set(CATALOGUE)}
+        outlines = {label: _outline(DRAWINGS[label]) for label in {s.label for s in photographs} & set(GTSRB_LABELS)}
         self.photographed = [
             cut_out(sign, outlines.get(sign.label))
             for sign in photographs[:: 1 + len(photographs) // _MOST_PHOTOGRAPHS]
         ]
 
-    def patch(self, rng: Generator) -> tuple[Bytes, Floats]:
-        """A BGR patch, and the boxes of its signs."""
-        picture, boxes = self._piece_of_a_scene(rng)
+    def patch(self, rng: Generator) -> Patch:
+        picture, boxes, unsure = self._piece_of_a_scene(rng)
         taken = boxes
-        for _ in range(rng.choice((0, 0, 0, 1, 1))):
-            taken = add_post(picture, [self.clutter[rng.integers(len(self.clutter))]], taken, rng)
-        for _ in range(rng.choice((0, 0, 1, 1, 2))):
-            pool = self.photographed if self.photographed and rng.random() < 0.55 else self.drawn
-            sprites = [pool[index] for index in rng.integers(len(pool), size=rng.choice((1, 1, 1, 1, 1, 2, 2, 3)))]
+        if rng.random() < 0.35:
+            taken = add_post(picture, [_posed(self.clutter, rng)], taken, rng)
+        for _ in range(rng.choice((0, 1, 1, 2, 2))):
+            sprites = [self._any_sign(rng) for _ in range(rng.choice((1, 1, 1, 1, 1, 2, 2, 3)))]
+            if self.plates and rng.random() < 0.22:
+                sprites += [_posed(self.plates, rng) for _ in range(1 + (rng.random() < 0.15))]
             before = len(taken)
             taken = add_post(picture, sprites, taken, rng)
             boxes = np.concatenate([boxes, taken[before:]])
         if rng.random() < 0.4:
             picture = cv2.GaussianBlur(picture, (3, 3), rng.uniform(0.3, 0.8))
-        return corruptions.corrupt(picture, rng, _CAMERA) if rng.random() < 0.65 else picture, boxes
+        return Patch(corruptions.corrupt(picture, rng, _CAMERA) if rng.random() < 0.65 else picture, boxes, unsure)
 
-    def _piece_of_a_scene(self, rng: Generator) -> tuple[Bytes, Floats]:
+    def _any_sign(self, rng: Generator) -> Bytes:
+        if self.photographed and rng.random() < 0.3:
+            return self.photographed[rng.integers(len(self.photographed))]
+        return _posed(self.signs, rng)
+
+    def _piece_of_a_scene(self, rng: Generator) -> Patch:
         if not self.boxes or rng.random() < 0.05:
-            return drawn_background(rng, PATCH), np.empty((0, 4), np.float32)
+            return Patch(drawn_background(rng, PATCH), *np.empty((2, 0, 4), np.float32))
         index, centre, scale = self._choose_view(rng)
-        pyramid, boxes = self.pyramids[index], self.boxes[index]
+        pyramid = self.pyramids[index]
 
         # The patch stays inside the scene, since a mirrored rim would show signs that have no box.
         size = np.array(pyramid[0].shape[1::-1])
@@ -97,21 +119,21 @@ class Collage:
         rows = pyramid[halvings][top : top + int(PATCH / zoom[1]) + 4]
         to_patch = np.column_stack([np.diag(zoom), (zoom - 1) / 2 - corner * scales + (0, top * zoom[1])])
         picture = cv2.warpAffine(rows, to_patch, (PATCH, PATCH), borderMode=cv2.BORDER_REPLICATE)
-        boxes = (boxes - np.tile(corner, 2)) * np.tile(scales, 2)
+        boxes, unsure = ((own[index] - np.tile(corner, 2)) * np.tile(scales, 2) for own in (self.boxes, self.unsure))
         boxes = boxes[intersections(boxes, np.array([[0, 0, PATCH, PATCH]]))[:, 0] > 0]
         if rng.random() < 0.5:
-            picture, boxes = (
-                cv2.flip(picture, 1),
-                np.array([PATCH, 0, PATCH, 0]) + boxes[:, [2, 1, 0, 3]] * (-1, 1, -1, 1),
+            picture = cv2.flip(picture, 1)
+            boxes, unsure = (
+                np.array([PATCH, 0, PATCH, 0]) + own[:, [2, 1, 0, 3]] * (-1, 1, -1, 1) for own in (boxes, unsure)
             )
         if not len(boxes) and rng.random() < 0.25:  # other countries' roadsides have other colours
             picture = np.ascontiguousarray(picture[..., rng.permutation(3)])
-        return picture, boxes
+        return Patch(picture, boxes, unsure)
 
     def _choose_view(self, rng: Generator) -> tuple[int, Floats, float]:
         """A scene, a point in it and a scale: near a sign, near an earlier mistake, or anywhere."""
         kind = rng.random()
-        if kind < 0.3 and self.with_signs:
+        if kind < 0.25 and self.with_signs:
             index = self.with_signs[rng.integers(len(self.with_signs))]
             box = self.boxes[index][rng.integers(len(self.boxes[index]))]
         elif kind < 0.65 and self.mistakes:
@@ -143,7 +165,9 @@ def add_post(picture: Bytes, sprites: Sequence[Bytes], taken: Floats, rng: Gener
     x, y = int(rng.integers(PATCH - width + 1)), int(rng.integers(PATCH - height + 1))
     if intersections(taken, np.array([[x, y, x + width, y + height]])).any():
         return taken
-    if rng.random() < 0.6:
+    if len(sized) == 1 and rng.random() < 0.12:
+        draw_backing(picture, (x, y, x + width, y + height - gap), rng)
+    elif rng.random() < 0.6:
         pole = np.array([[x + 0.4 * width, y, x + 0.6 * width, PATCH]])
         if not intersections(taken, pole).any():
             draw_pole(picture, x + width // 2, y + 2, width, rng)
@@ -159,18 +183,20 @@ def _halvings(picture: Bytes) -> list[Pixels]:
     return [keep(level) for level in (picture, half, cv2.resize(half, None, fx=0.5, fy=0.5))]
 
 
-def _sprite(drawing: Drawing, rng: Generator) -> Bytes:
-    canvas = Canvas(rng)
-    drawing(canvas)
-    return pose(canvas.pixels, _SPRITE, rng)
+def _posed(sprites: Sequence[Bytes], rng: Generator) -> Bytes:
+    return pose(sprites[int(rng.integers(len(sprites)))], _SPRITE, rng)
+
+
+def _places_of_plates(boxes: Floats) -> Floats:
+    """Data sets seldom label the plate under a sign."""
+    x1, y1, x2, y2 = boxes.T
+    return np.column_stack([x1, y2, x2, 2 * y2 - y1])
 
 
 def _outline(drawing: Drawing) -> Bytes:
-    canvas = Canvas(np.random.default_rng(0))
+    canvas = Canvas(np.random.default_rng(0)).in_standard_paints()
     drawing(canvas)
-    alpha = canvas.pixels[..., 3].copy()
-    x, y, width, height = cv2.boundingRect(alpha)
-    return alpha[y : y + height, x : x + width]
+    return trimmed(canvas.pixels)[..., 3].copy()
 
 
 def cut_out(sign: SignPicture, outline: Bytes | None) -> Bytes:

@@ -113,7 +113,7 @@ def compressed(picture: Bytes, rng: Generator, strength: float) -> Bytes:
 
 
 def tone_curve(picture: Bytes, rng: Generator, strength: float) -> Bytes:
-    gamma = np.exp(0.7 * strength * rng.choice((-1, 1)))
+    gamma = np.exp(0.7 * strength * (1 if rng.random() < 0.5 else -1))
     return cv2.LUT(picture, (255 * _LEVELS**gamma + 0.5).astype(np.uint8))
 
 
@@ -121,6 +121,15 @@ def saturation(picture: Bytes, rng: Generator, strength: float) -> Bytes:
     """Other cameras render colour much paler, or much richer."""
     gain = np.exp(strength * (0.9 if rng.random() < 0.55 else -1.4))
     return cv2.transform(picture, gain * np.eye(3) + (1 - gain) / 3)
+
+
+def monochrome(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    """A grey camera, to which red may be dark or light. Some leave the pattern of their sensor's pixels."""
+    weights = rng.dirichlet((1, 3, 2))
+    picture = cv2.transform(picture, np.tile(weights, (3, 1)))
+    if rng.random() < 0.4:
+        picture[::2, ::2] = picture[::2, ::2] * np.float32(1 - 0.3 * strength)
+    return picture
 
 
 def occlusion(picture: Bytes, rng: Generator, strength: float) -> Bytes:
@@ -134,10 +143,10 @@ def occlusion(picture: Bytes, rng: Generator, strength: float) -> Bytes:
     return cv2.ellipse(picture, centre, axes, rng.uniform(0, 180), 0, 360, colour, -1)
 
 
-def corrupt(picture: Bytes, rng: Generator, probabilities: dict[Corruption, float]) -> Bytes:
-    """Apply each corruption, in order, with its chance and a random strength."""
+def corrupt(picture: Bytes, rng: Generator, probabilities: dict[Corruption, float], severity: float = 1) -> Bytes:
+    """Apply each corruption, in order, with its probability and a random strength. `severity` scales both."""
     rolls, strengths = rng.random((2, len(probabilities))).tolist()
     for (corruption, chance), roll, strength in zip(probabilities.items(), rolls, strengths, strict=True):
-        if roll < chance:
-            picture = corruption(picture, rng, strength)
+        if roll < chance * severity:
+            picture = corruption(picture, rng, strength * severity)
     return picture

@@ -1,76 +1,101 @@
-"""What a lesson improved and what it cost, on pictures that it did not learn from."""
+"""What a lesson improved and what it cost."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from dhn_edge.arrays import Flags
+from dhn_edge.arrays import Bytes
 from dhn_edge.classification.cascade import Cascade
-from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
-from dhn_training.data.signs import SignPicture
+from dhn_edge.classification.decision import DecisionRule
+from dhn_edge.classification.quality import SOUND
+from dhn_edge.model_format.spec import REJECTS, ClassifierSpec
+from dhn_edge.results import Prediction
+from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.nn.networks import last_layer
 
-# Drawings are shown as hard views, on which a loss is larger than on clean photographs.
-MOST_LOST_ON_DRAWINGS = 0.01
-_MOST_LOST_IN_ONE_CLASS = 0.25
-_FEWEST_TO_JUDGE_A_CLASS = 12
-LITTLE_EVIDENCE = 20  # tracks
+_MOST_LOST = 0.01
+# A class has many designs. A new class may be one of them, which the model could not yet read, and then takes it over.
+_MOST_LOST_IN_ONE_CLASS = 0.6
+_FEWEST_TO_JUDGE_A_CLASS = 5
+_TWIN_SHARE = 0.7
 
 
 @dataclass(frozen=True)
 class Change:
-    """For one group of pictures, which were answered well before and after."""
+    """Of a group's pictures, how many were answered well before and after."""
 
     name: str
-    before: Flags
-    after: Flags
+    judged: int
+    before: int
+    after: int
 
     @property
     def loss(self) -> float:
-        return float(self.before.mean() - self.after.mean())
+        return (self.before - self.after) / max(self.judged, 1)
 
     def __str__(self) -> str:
         trend = "worse" if self.loss > 0 else "better" if self.loss < 0 else "the same"
-        return f"{self.name}: {self.before.sum()} of {len(self.before)} before, {self.after.sum()} after ({trend})"
+        return f"{self.name}: {self.before} of {self.judged} before, {self.after} after ({trend})"
 
 
-def answers(model: Cascade, signs: Sequence[SignPicture]) -> tuple[list[str], Flags]:
-    """Each picture's label, and whether it was accepted."""
-    predictions = model.read([sign.tight for sign in signs]).predictions(model.rule)
-    return [each.label for each in predictions], np.array([not each.needs_review for each in predictions], bool)
-
-
-def changes_on_examples(old: Cascade, new: Cascade, held_out: Sequence[SignPicture]) -> dict[str, Change]:
-    """By class. An answer is good if it is accepted and right; for a picture of no class, if it is flagged."""
-    truth = np.array([sign.label for sign in held_out])
-    classless = np.isin(truth, (OTHER_SIGN, NOT_A_SIGN))
+def change_on(name: str, pictures: Sequence[Bytes], old: Cascade, new: Cascade) -> Change:
+    """An answer is good if it is accepted and right; for a picture of no class, if it is flagged."""
     before, after = (
-        np.where(classless, ~accepted, accepted & (truth == labels))
-        for labels, accepted in (answers(model, held_out) for model in (old, new))
+        sum(
+            label == (None if name in REJECTS else name)
+            for label in _accepted(model.read(pictures).predictions(model.rule))
+        )
+        for model in (old, new)
     )
-    return {name: Change(name, before[truth == name], after[truth == name]) for name in dict.fromkeys(truth.tolist())}
+    return Change(name, len(pictures), before, after)
 
 
-def changes_on_drawings(old: Cascade, new: Cascade, drawings: Sequence[SignPicture]) -> list[Change]:
-    """The old classes together, then each that has enough drawings, and last the signs that must stay flagged."""
-    (old_labels, old_accepted), (new_labels, new_accepted) = answers(old, drawings), answers(new, drawings)
-    truth = np.array([sign.label for sign in drawings])
-    # Only what the old model was sure of counts: views that it could barely read change their answer by chance.
-    known = np.isin(truth, old.spec.labels) & old_accepted
-    unknown = np.isin(truth, (OTHER_SIGN, NOT_A_SIGN))
-    if not known.any():  # classes with names of the user's own: the old model's sure answers are all there is
-        truth, known, unknown = np.array(old_labels), old_accepted, unknown & ~old_accepted
-    before, after = truth == old_labels, truth == new_labels
-    groups = {"old classes, named rightly": known} | {name: known & (truth == name) for name in old.spec.labels}
-    changes = [
-        Change(name, before[own], after[own]) for name, own in groups.items() if own.sum() >= _FEWEST_TO_JUDGE_A_CLASS
+def twin_of(pictures: Sequence[Bytes], model: Cascade) -> str | None:
+    """The class that a model already reads in most of these pictures."""
+    readings = model.read(pictures).predictions(model.rule)
+    sure = Counter(each.label for each in readings if each.confidence >= model.rule.threshold)
+    return next((label for label, times in sure.items() if times >= _TWIN_SHARE * len(pictures)), None)
+
+
+def changes_on_old_classes(old: Checkpoint, new: Checkpoint, features: Tensor) -> tuple[Change, list[Change], Change]:
+    """On the features that the old model accepted, together and by class; and on those that it flagged."""
+    before, after = (np.array([label or "" for label in _accepted(_read(model, features))]) for model in (old, new))
+    kept, sure = before == after, before != ""
+    by_class = [
+        Change(name, total, total, int(kept[before == name].sum()))
+        for name, total in Counter(before[sure].tolist()).items()
     ]
-    return [*changes, Change("unknown signs and clutter, flagged", ~old_accepted[unknown], ~new_accepted[unknown])]
+    return (
+        Change("old classes, accepted and right", int(sure.sum()), int(sure.sum()), int(kept[sure].sum())),
+        by_class,
+        Change("other signs and clutter, flagged", int((~sure).sum()), int((~sure).sum()), int(kept[~sure].sum())),
+    )
 
 
-def regressions(on_drawings: list[Change], on_old_examples: list[Change]) -> list[Change]:
-    *old_classes, _ = on_drawings
-    failed = [change for change in old_classes[:1] if change.loss > MOST_LOST_ON_DRAWINGS]
-    failed += [change for change in old_classes[1:] if change.loss > _MOST_LOST_IN_ONE_CLASS]
+def regressions(together: Change, by_class: list[Change], on_examples: list[Change]) -> list[Change]:
+    failed = [together] * (together.loss > max(_MOST_LOST, 2.5 / max(together.judged, 1))) + losers(
+        by_class, _MOST_LOST_IN_ONE_CLASS
+    )
     # One picture more or less is chance.
-    return failed + [change for change in on_old_examples if change.loss > max(0.05, 1.5 / len(change.before))]
+    return failed + [change for change in on_examples if change.loss > max(0.05, 1.5 / change.judged)]
+
+
+def losers(by_class: list[Change], share: float) -> list[Change]:
+    return [change for change in by_class if change.judged >= _FEWEST_TO_JUDGE_A_CLASS and change.loss > share]
+
+
+def _read(model: Checkpoint, features: Tensor) -> list[Prediction]:
+    assert isinstance(model.spec, ClassifierSpec)
+    rule = DecisionRule(model.spec)
+    with torch.no_grad():
+        return rule.predictions(
+            rule.probabilities(last_layer(model.network)(features).numpy()), [SOUND] * len(features)
+        )
+
+
+def _accepted(predictions: Sequence[Prediction]) -> list[str | None]:
+    return [None if each.needs_review else each.label for each in predictions]

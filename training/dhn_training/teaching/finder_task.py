@@ -14,11 +14,14 @@ from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.detection.detector import SURE_FINDER_SCORE
 from dhn_edge.detection.finder import find_boxes, finder_inputs
 from dhn_edge.imaging.boxes import iou
+from dhn_edge.model_format.model_file import BUNDLED
+from dhn_edge.model_format.spec import REJECTS
 from dhn_training.data.signs import SignPicture
 from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.nn.inference import Tensors, array_runner, run_network
 from dhn_training.synthesis import corruptions
 from dhn_training.synthesis.collage import PATCH, Collage, add_post, cut_out
+from dhn_training.synthesis.designs import Designer
 from dhn_training.synthesis.drawing.clutter import drawn_background
 from dhn_training.synthesis.drawing.plates import regular
 from dhn_training.train.finder import cell_loss, cell_targets
@@ -28,7 +31,22 @@ _BATCH = 16
 _STEPS = 300
 _TRIALS = 40
 _DRAWINGS = 600
+# Pasting is harsh: real crops of shapes that the finder knows well are found about two times in three.
+_FOUND_OFTEN_ENOUGH = 0.5
 _LIGHT: dict[corruptions.Corruption, float] = {corruptions.colour_cast: 0.3, corruptions.tone_curve: 0.4}
+
+
+def finder_for(examples: dict[str, list[SignPicture]], own: Checkpoint | None, notes: list[str]) -> Checkpoint | None:
+    """A finder to travel with the classifier, if the one that it would otherwise meet misses a taught class."""
+    finder = own or Checkpoint.load(BUNDLED / "finder.ckpt")
+    shares = {label: share_found(finder, signs) for label, signs in examples.items() if label not in REJECTS}
+    if not (missed := [label for label, share in shares.items() if share < _FOUND_OFTEN_ENOUGH]):
+        return own
+    finder = teach_finder(finder, [sign for label in missed for sign in examples[label]], seed=0)
+    for label in missed:
+        now = share_found(finder, examples[label])
+        notes.append(f"The finder found {shares[label]:.0%} of pasted {label} examples, and now finds {now:.0%}.")
+    return finder
 
 
 def share_found(finder: Checkpoint, examples: Sequence[SignPicture]) -> float:
@@ -56,7 +74,7 @@ class _FinderTeachingTask(Task):
 
     def __init__(self, teacher: nn.Module, examples: Sequence[SignPicture], seed: int):
         self._teacher, self._examples = teacher, examples
-        self._collage = Collage([], [], _DRAWINGS, seed)
+        self._collage = Collage([], [], Designer(), _DRAWINGS, seed)
         # A sign's outline is unknown, so its box is pasted whole, or with more or less of its corners cut away.
         self._outlines: list[Bytes] = [np.full((64, 64), 255, np.uint8)] * 2
         for corners in (4, 32):
@@ -85,7 +103,7 @@ class _FinderTeachingTask(Task):
         return Validation("the finder has had its lesson")
 
     def _patch(self, rng: Generator) -> tuple[Bytes, Floats]:
-        picture, taken = self._collage.patch(rng)
+        picture, taken, _ = self._collage.patch(rng)
         example = self._examples[int(rng.integers(len(self._examples)))]
         outline = self._outlines[rng.integers(len(self._outlines))]
         # Pasted scraps of background keep "a pasted patch" from being what is learnt.

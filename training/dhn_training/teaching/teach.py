@@ -1,163 +1,193 @@
 """`dhn-train teach`, from examples to a checked checkpoint."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from dhn_edge.arrays import Bytes
+from dhn_edge.catalogue.names import Spellings
 from dhn_edge.errors import InputError, ModelError
-from dhn_edge.model_format.model_file import BUNDLED
-from dhn_edge.model_format.spec import Calibration, ClassifierSpec
-from dhn_training.data.signs import SignPicture, split_by_track
-from dhn_training.evaluation.calibration import fit_temperature
-from dhn_training.evaluation.leaks import checksums
+from dhn_edge.model_format.spec import REJECTS, ClassifierSpec
+from dhn_training.data.signs import SignPicture, labels_of, split_by_track
+from dhn_training.evaluation import leaks
 from dhn_training.evaluation.models import cascade_of
 from dhn_training.nn.checkpoint import Checkpoint
+from dhn_training.nn.memory import features_of
+from dhn_training.progress import console
 from dhn_training.synthesis.augmentation import random_view
+from dhn_training.synthesis.designs import Designer
 from dhn_training.teaching import assessment
-from dhn_training.teaching.classifier_task import (
-    RATE,
-    TeachingTask,
-    drawings_of_named_classes,
-    rehearsal_drawings,
-    widened,
-)
-from dhn_training.teaching.finder_task import share_found, teach_finder
-from dhn_training.train.loop import RunSettings, fit, ranges_on_task
+from dhn_training.teaching.assessment import Change
+from dhn_training.teaching.finder_task import finder_for
+from dhn_training.teaching.last_layer import taught
+from dhn_training.teaching.views import as_photographed, drawn_signs, near_misses, views_of
 
-_REHEARSAL_DRAWINGS = 9000
-_TEST_DRAWINGS = 2500
-_SECOND_ROUND_SHARE = 0.4
-_EXPERT_SHARE_OF_STEPS = 0.5
-# Pasting is harsh: real crops of shapes that the finder knows well are found about two times in three.
-_FOUND_OFTEN_ENOUGH = 0.5
+_DRAWINGS = 2500
+_VIEWS_PER_CLASS, _VIEWS_IN_ALL, _FEWEST_VIEWS = 500, 4000, 60
+_NEAR_MISSES = 800
+_VIEWS_OF_A_DRAWING = 20  # to judge it by
+_REMEMBERED_VIEWS = 40  # of each class
+_LOOK_ALIKE_SHARE = 0.01  # of the drawings, for each class
+_LEARNT_SHARE = 0.5
+_LITTLE_EVIDENCE = 20  # tracks
+
+type Examples = dict[str, list[SignPicture]]
 
 
 @dataclass(frozen=True)
-class TeachOptions:
-    steps: int = 250
-    seed: int = 0
-    rate: float = RATE
+class ClassReport:
+    """`before` and `after` count the judged pictures that are accepted and right."""
+
+    name: str
+    new: bool
+    examples: int
+    judged: int
+    before: int
+    after: int
+    twin_of: str | None = None
+    class_id: int | None = None
 
 
 @dataclass(frozen=True)
 class Taught:
     checkpoint: Checkpoint
-    on_drawings: list[assessment.Change]
-    regressions: list[assessment.Change]
+    classes: list[ClassReport]
+    notes: list[str] = field(default_factory=list)
 
 
-def teach(examples: list[SignPicture], start: Path, options: TeachOptions, say: Callable[[str], None]) -> Checkpoint:
-    taught = teach_classifier(examples, Checkpoint.load(start), options, say)
-    if taught.regressions:
-        raise InputError(
-            f"old classes got worse, so nothing was written: {'; '.join(map(str, taught.regressions[:3]))}; "
-            "check for wrong labels, and for a new name given to a class that the model already has"
-        )
-    return replace(taught.checkpoint, finder=_finder_for(examples, taught.checkpoint, say))
-
-
-def teach_classifier(
-    examples: list[SignPicture], base: Checkpoint, options: TeachOptions, say: Callable[[str], None]
-) -> Taught:
+def teach(signs: Sequence[SignPicture], base: Checkpoint, steps: int = 250, seed: int = 0) -> Taught:
+    """Raises if nothing is learnt, or if old classes get worse."""
     if not isinstance(base.spec, ClassifierSpec):
         raise ModelError("the model to start from is a finder; pass a classifier's checkpoint")
     if base.spec.operators.recipe == "paper":
         raise ModelError("the model to start from is of the paper recipe; teach an edge model, or use `dhn-train fit`")
-    torch.manual_seed(options.seed)
-    student = widened(base, examples)
-    spec = student.spec
-    assert isinstance(spec, ClassifierSpec)
-    new_labels = spec.labels[len(base.spec.labels) :]
-    for label in new_labels:
-        say(f"New class {spec.labels.index(label)}: {label}")
-    drawings = rehearsal_drawings(base, examples, _REHEARSAL_DRAWINGS + _TEST_DRAWINGS, options.seed)
-    rehearsed, tested = drawings[:-_TEST_DRAWINGS], _as_hard_views(drawings[-_TEST_DRAWINGS:])
-    drawn_examples = drawings_of_named_classes(new_labels, options.seed)
-
-    def learn(
-        student: Checkpoint, teacher: Checkpoint, shown: list[SignPicture], steps: int, rate: float
-    ) -> Checkpoint:
-        assert isinstance(student.spec, ClassifierSpec)
-        lesson = TeachingTask(student.spec, teacher, shown + drawn_examples, rehearsed, rate)
-        fit(student.network, lesson, RunSettings(1, max(steps, 1), options.seed + steps))
-        if student.expert and teacher.expert:
-            expert = learn(student.expert, teacher.expert, shown, int(steps * _EXPERT_SHARE_OF_STEPS), rate)
-            student = replace(student, expert=expert)
-        return replace(student, ranges=ranges_on_task(student.network, lesson, seed=0))
-
-    # Examples are too few to waste. Some are held back to judge the first round by, and then learnt in a second.
-    learnt, held_out = split_by_track(examples, fewest_tracks=2, fewest_pictures=2)
-    second_steps = int(options.steps * _SECOND_ROUND_SHARE) if held_out else 0
-    student = learn(student, base, learnt, options.steps - second_steps, options.rate)
-    old, new = cascade_of(base), cascade_of(student)
-    on_examples = assessment.changes_on_examples(old, new, held_out) if held_out else {}
-    # Drawings may show that the model has become overconfident; they cannot vouch for more confidence, or for a bound.
-    before = base.spec.calibration
-    nameable = [sign for sign in (*held_out, *drawings[-_TEST_DRAWINGS:]) if sign.label in spec.labels]
-    temperature = max(before.temperature, fit_temperature(new, nameable) if nameable else 0)
-    if held_out:
-        student = learn(student, base, examples, second_steps, options.rate * 0.6)
-
-    calibration = Calibration(temperature, before.threshold)
-    student = replace(student, spec=replace(spec, calibration=calibration, learnt=checksums(examples, spec.learnt)))
-    on_drawings = assessment.changes_on_drawings(old, cascade_of(student), tested)
-    on_old_examples = [change for name, change in on_examples.items() if name in base.spec.labels]
-    _report(examples, held_out, list(on_examples.values()), bool(on_old_examples), on_drawings, say)
-    say(
-        f"Recalibrated to a temperature of {temperature:.2f}; `dhn-train calibrate` on real signs gives an error bound."
-    )
-    return Taught(student, on_drawings, assessment.regressions(on_drawings, on_old_examples))
-
-
-def _as_hard_views(drawings: Sequence[SignPicture]) -> list[SignPicture]:
-    views = map(partial(random_view, rng=np.random.default_rng(0)), drawings)
-    return [
-        replace(sign, pixels=view, box=(0, 0, len(view), len(view))) for sign, view in zip(drawings, views, strict=True)
-    ]
-
-
-def _report(
-    examples: list[SignPicture],
-    held_out: list[SignPicture],
-    on_examples: list[assessment.Change],
-    has_old_examples: bool,
-    on_drawings: list[assessment.Change],
-    say: Callable[[str], None],
-) -> None:
-    if on_examples:
-        say("On examples that it had not yet learnt from, accepted and right:")
-        for change in on_examples:
-            say(f"  {change}")
-        if (tracks := len({sign.track for sign in held_out})) < assessment.LITTLE_EVIDENCE:
-            say(f"  That is little evidence: {tracks} separate sign(s).")
-    if unjudged := sorted({sign.label for sign in examples} - {sign.label for sign in held_out}):
-        say(f"There is no evidence for {', '.join(unjudged)}: with one sign each, none could be held back.")
-    say("On drawings that it did not learn from:")
-    for change in on_drawings:
-        if len(change.before) and (change is on_drawings[0] or change is on_drawings[-1] or abs(change.loss) > 0.1):
-            say(f"  {change}")
-    if len(on_drawings) == 1:
-        say("  No drawing resembles the old classes, so they could not be judged by drawings.")
-    if not has_old_examples:
-        say("The old classes were judged by drawings only; `dhn-train evaluate` measures them on real pictures.")
-
-
-def _finder_for(examples: list[SignPicture], taught: Checkpoint, say: Callable[[str], None]) -> Checkpoint | None:
-    """A finder to travel with the classifier, if the one that it would otherwise meet misses a taught class."""
-    assert isinstance(taught.spec, ClassifierSpec)
-    finder = taught.finder or Checkpoint.load(BUNDLED / "finder.ckpt")
-    by_class = {label: own for label in taught.spec.labels if (own := [s for s in examples if s.label == label])}
-    missed = {
-        label: share for label, own in by_class.items() if (share := share_found(finder, own)) < _FOUND_OFTEN_ENOUGH
+    torch.manual_seed(seed)
+    spell, known = Spellings(base.spec.outputs), base.spec.outputs
+    signs = [replace(sign, label=spell(sign.label)) for sign in signs]
+    teacher = _Teacher(base, steps, seed)
+    twins = {
+        name: twin
+        for name, own in _by_class(signs).items()
+        if name not in (*known, *REJECTS) and (twin := assessment.twin_of(teacher.pictures_of(own), teacher.old))
     }
-    if not missed:
-        return taught.finder
-    finder = teach_finder(finder, [sign for label in missed for sign in by_class[label]], seed=0)
-    for label, share in missed.items():
-        now = share_found(finder, by_class[label])
-        say(f"The finder found {share:.0%} of pasted {label} examples, and now finds {now:.0%}.")
-    return finder
+    notes = [
+        f"{name} is a twin of {twin}, which the model already reads, so it is not added."
+        for name, twin in twins.items()
+    ]
+    reports = [ClassReport(name, False, len(_by_class(signs)[name]), 0, 0, 0, twin) for name, twin in twins.items()]
+    if not (signs := [sign for sign in signs if sign.label not in twins]):
+        raise InputError(f"nothing was written: {' '.join(notes)}")
+
+    # Examples are too few to waste. Some are held back to judge a first lesson by, and the second has them all.
+    learnt, held_out = split_by_track(signs, fewest_tracks=2, fewest_pictures=2)
+    unseen = teacher.changes(teacher.lesson(learnt), held_out) if held_out else {}
+    student = teacher.lesson(signs)
+    assert isinstance(student.spec, ClassifierSpec)
+    seen = teacher.changes(student, signs)
+    together, by_class, flagged = assessment.changes_on_old_classes(base, student, teacher.trial())
+    if worse := assessment.regressions(together, by_class, [unseen[name] for name in unseen if name in known]):
+        raise InputError(
+            f"old classes got worse, so nothing was written: {'; '.join(map(str, worse[:3]))}; check for wrong labels, "
+            "and if a new class is a twin of one of these, teach it under that name"
+        )
+    notes += [f"warning: a taught class is nearly a twin of {change}." for change in assessment.losers(by_class, 0.25)]
+    if failed := [change for change in seen.values() if change.after < _LEARNT_SHARE * change.judged]:
+        causes = ", ".join(f"{change.name} ({change.after} of {change.judged})" for change in failed)
+        cure = "check for wrong labels, for two names of one sign, and for pictures that are too small or dark to read"
+        if len(failed) == len(seen):
+            raise InputError(f"nothing was written, since too few of its own examples are accepted: {causes}; {cure}")
+        notes.append(f"warning: too few of their own examples are accepted for {causes}; {cure}.")
+
+    for name, own in _by_class(signs).items():
+        change = unseen.get(name, seen[name])
+        figures = (change.judged, change.before, change.after)
+        class_id = None if name in REJECTS else student.spec.labels.index(name)
+        reports.append(ClassReport(name, name not in (*known, *REJECTS), len(own), *figures, class_id=class_id))
+    notes += [f"On pictures that it did not learn from, {change}." for change in (together, flagged) if change.judged]
+    notes += _caveats(set(seen) - set(unseen), held_out)
+    calibration = replace(base.spec.calibration, bound=None)
+    spec = replace(student.spec, calibration=calibration, learnt=leaks.record(signs, earlier=base.spec))
+    finder = finder_for(
+        _by_class([as_photographed(sign, teacher.designer, teacher.rng) for sign in signs]), base.finder, notes
+    )
+    return Taught(replace(student, spec=spec, finder=finder), reports, notes)
+
+
+class _Teacher:
+    """Holds what every lesson on one base model shares: the drawings, and each network's features of them."""
+
+    def __init__(self, base: Checkpoint, steps: int, seed: int):
+        assert isinstance(base.spec, ClassifierSpec)
+        self.base, self.old, self.steps = base, cascade_of(base), steps
+        self.designer, self.rng = Designer(), np.random.default_rng(seed)
+        self._temperature = base.spec.calibration.temperature
+        console.print("Drawing signs that must keep their answers")
+        self._drawn = drawn_signs(base.spec, _DRAWINGS, self.designer, self.rng)
+        self._parts = [base, base.expert] if base.expert else [base]
+        self._drawn_features = self._features([random_view(sign, self.rng) for sign in self._drawn])
+
+    def pictures_of(self, signs: Sequence[SignPicture]) -> list[Bytes]:
+        copies = [sign for sign in signs for _ in range(1 if sign.sprite is None else _VIEWS_OF_A_DRAWING)]
+        return [as_photographed(sign, self.designer, self.rng).tight for sign in copies]
+
+    def changes(self, student: Checkpoint, signs: Sequence[SignPicture]) -> dict[str, Change]:
+        new = cascade_of(student)
+        return {
+            name: assessment.change_on(name, self.pictures_of(own), self.old, new)
+            for name, own in _by_class(signs).items()
+        }
+
+    def trial(self) -> Tensor:
+        """The first network's memory, and its features of drawings that no lesson has seen."""
+        fresh = drawn_signs(self.old.spec, _DRAWINGS // 4, self.designer, self.rng)
+        features = features_of(self.base.network, self.old.spec, [sign.tight for sign in fresh])
+        return features if self.base.memory is None else torch.cat([features, self.base.memory])
+
+    def lesson(self, signs: Sequence[SignPicture]) -> Checkpoint:
+        examples = _by_class(signs)
+        console.print(f"Learning {len(examples)} class(es) from {len(signs)} picture(s)")
+        count = max(min(_VIEWS_PER_CLASS, _VIEWS_IN_ALL // len(examples)), _FEWEST_VIEWS)
+        shown = {name: self._features(views_of(own, count, self.designer, self.rng)) for name, own in examples.items()}
+        new = [sign for sign in signs if sign.label not in (*self.old.spec.labels, *REJECTS)]
+        misses = self._features(near_misses(new, self._drawn, _NEAR_MISSES, self.designer, self.rng) if new else [])
+        students = []
+        for index, part in enumerate(self._parts):
+            own = {name: features[index] for name, features in shown.items()}
+            memory = [] if part.memory is None else [part.memory]
+            kept = torch.cat([self._unlike(self._drawn_features[index], own), misses[index], *memory])
+            memory += [features[:_REMEMBERED_VIEWS] for features in own.values()]
+            students.append(replace(taught(part, own, kept, self._temperature, self.steps), memory=torch.cat(memory)))
+        return replace(students[0], expert=students[1] if self.base.expert else None)
+
+    def _features(self, pictures: Sequence[Bytes]) -> list[Tensor]:
+        return [features_of(part.network, part.spec, pictures) for part in self._parts]  # type: ignore[arg-type]
+
+    def _unlike(self, drawn: Tensor, shown: dict[str, Tensor]) -> Tensor:
+        """Without the unknown drawings that are nearest to a taught class, since they may be that very sign."""
+        centre = drawn.mean(dim=0)
+        classes = torch.stack([features.mean(dim=0) for features in shown.values()]) - centre
+        likeness = classes @ torch.nn.functional.normalize(drawn - centre).T
+        nearest = set(likeness.topk(int(_LOOK_ALIKE_SHARE * len(drawn))).indices.flatten().tolist())
+        return drawn[[index not in nearest or sign.label not in REJECTS for index, sign in enumerate(self._drawn)]]
+
+
+def _by_class(signs: Sequence[SignPicture]) -> Examples:
+    """In the order of the ids that new classes get."""
+    examples: Examples = defaultdict(list, {label: [] for label in labels_of(signs)})
+    for sign in signs:
+        examples[sign.label].append(sign)
+    return dict(examples)
+
+
+def _caveats(judged_by_own_examples: set[str], held_out: Sequence[SignPicture]) -> list[str]:
+    notes = []
+    if judged_by_own_examples:
+        names = ", ".join(sorted(judged_by_own_examples))
+        notes.append(f"With one sign each, none could be held back for {names}, so those figures are optimistic.")
+    if 0 < (tracks := len({sign.track for sign in held_out})) < _LITTLE_EVIDENCE:
+        notes.append(f"That is little evidence: {tracks} separate sign(s) were held back to judge by.")
+    return [*notes, "`dhn-train calibrate` on real signs gives the new model an error bound."]

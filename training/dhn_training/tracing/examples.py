@@ -9,12 +9,11 @@ import numpy as np
 from dhn_edge.arrays import Bytes, Inputs
 from dhn_edge.backends.protocol import MAX_BATCH
 from dhn_edge.detection.finder import finder_inputs
-from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec, Spec
+from dhn_edge.model_format.spec import ClassifierSpec, Spec
 from dhn_edge.operators import network_inputs
-from dhn_training.data.labels import CATALOGUE_LABELS
 from dhn_training.data.layouts import read_scenes, read_signs
 from dhn_training.data.signs import SignPicture
-from dhn_training.synthesis.drawing.drawn_set import Renderer, draw_signs
+from dhn_training.synthesis.designs import Designer
 
 _DRAWN_CROPS = 1024
 _MOST_CROPS = 4096
@@ -47,7 +46,9 @@ def example_batches(spec: Spec, data: Path | None) -> list[Inputs]:
 
 @cache
 def _drawn(count: int, seed: int = 0) -> list[SignPicture]:
-    return draw_signs(ClassifierSpec(CATALOGUE_LABELS, (OTHER_SIGN, NOT_A_SIGN)), count, Renderer(), seed)
+    designer, rng = Designer(), np.random.default_rng(seed)
+    designs = designer.designs(designer.labels, count, rng)
+    return [designer.renderer.picture_of(design.sprite[:], design.label, rng) for design in designs]
 
 
 def _wall_of_signs(rows: int, columns: int, seed: int) -> Bytes:

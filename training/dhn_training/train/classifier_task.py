@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
-import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -11,16 +11,23 @@ from torch import Tensor
 from torch.nn import functional
 
 from dhn_edge.arrays import Bytes, Inputs
+from dhn_edge.catalogue import CATALOGUE
+from dhn_edge.catalogue.table import SAME, TEXT
 from dhn_edge.model_format.spec import OTHER_SIGN, ClassifierSpec
 from dhn_edge.operators import network_inputs
-from dhn_training.data.labels import MIRRORED
+from dhn_training.data.labels import GTSRB_LABELS
 from dhn_training.data.signs import SignPicture
 from dhn_training.nn.inference import Tensors
-from dhn_training.synthesis.augmentation import closer, in_surroundings_of, random_view
+from dhn_training.nn.networks import EXPERT
+from dhn_training.synthesis.augmentation import closer, flipped, in_surroundings_of, random_view
+from dhn_training.synthesis.designs import Design, has_no_slashed_twin
+from dhn_training.synthesis.sprites import taped_out
 from dhn_training.train.loop import Batch, Run, Task, Validation
+from dhn_training.train.made_signs import MadeSigns
 
 LABEL_SMOOTHING = 0.05
-_DRAWN_SHARE = 0.5
+_MADE_SHARES = (0.5, 0.8)
+_REMEMBERED, _REMEMBERED_REJECTS = 8, 300
 _EVALUATION_BATCH = 256
 _MOST_VALIDATION_PICTURES = 5000
 # Views against learning pictures by heart: these shares with few pictures of a class, and none with plenty.
@@ -29,13 +36,12 @@ _FEW, _PLENTY = 50, 400
 _DISTILLED_SHARE = 0.6
 _DISTILLING_TEMPERATURE = 1.5
 
-_OTHER_IN_A_MIRROR = frozenset(
-    {"road_narrows_on_right", "speed_limit_30", "speed_limit_50", "speed_limit_70", "speed_limit_120"}
+# Spoilt photographs are unknown signs that look real, so "unknown" cannot come to mean "made".
+_SPOILT_SHARE = 0.07
+_MIRRORED_SHARE = 0.35
+_VALID_UPSIDE_DOWN = frozenset(
+    {"priority_road", "no_vehicles", "no_entry", "roundabout", "end_of_all_restrictions", "keep_right", "keep_left"}
 )
-_OTHER_UPSIDE_DOWN = frozenset(
-    {"ahead_only", "ahead_or_right", "ahead_or_left", "turn_right_ahead", "turn_left_ahead", "no_trucks",
-     "speed_limit_70", "keep_right", "keep_left"}
-)  # fmt: skip
 
 
 def in_batches(signs: Sequence[SignPicture]) -> list[Sequence[SignPicture]]:
@@ -51,36 +57,53 @@ class ClassifierTask(Task):
         self,
         spec: ClassifierSpec,
         real: Sequence[SignPicture],
-        drawn: Sequence[SignPicture],
+        made: MadeSigns | None,
         held_out: Sequence[SignPicture],
         batch_size: int,
+        expert: ClassifierSpec | None = None,
     ):
-        self.spec, self.batch_size = spec, batch_size
-        self.signs = [*real, *drawn]
+        self.spec, self.expert, self.real, self.made, self.batch_size = spec, expert, real, made, batch_size
         self.held_out = held_out[:: 1 + len(held_out) // _MOST_VALIDATION_PICTURES]
         self.ids = {label: index for index, label in enumerate(spec.outputs)}
-        self.mirrored = {label: mirror for label, mirror in MIRRORED.items() if mirror in self.ids}
         # Halfway to balanced classes: rare ones are seen more often, without their few tracks being learnt by heart.
         counts = Counter(sign.label for sign in real)
         self.scarcity = np.clip(np.log(_PLENTY * len(counts) / len(real)) / np.log(_PLENTY / _FEW), 0, 1)
-        real_weights = np.array([counts[sign.label] ** -0.5 for sign in real])
-        drawn_weights = np.full(len(drawn), _DRAWN_SHARE / max(len(drawn), 1))
-        weights = np.concatenate([real_weights / real_weights.sum() * (1 - _DRAWN_SHARE), drawn_weights])
+        weights = np.array([counts[sign.label] ** -0.5 for sign in real])
         self.cumulative = np.cumsum(weights / weights.sum())[:-1]
+        # The more classes rest on made pictures alone, the more of those there are.
+        self.made_share = max(_MADE_SHARES[0], min(1 - len(counts) / len(spec.labels), _MADE_SHARES[1])) if made else 0
 
     def batch(self, rng: Generator) -> Batch:
         pictures: list[Bytes] = []
         classes = []
-        for index in np.searchsorted(self.cumulative, rng.random(self.batch_size)):
-            sign = self.signs[index]
-            flipping, nearing, swapping = rng.random(3).tolist()
+        for source, which, nearing, swapping in rng.random((self.batch_size, 4)).tolist():
+            is_real = self.made is None or source >= self.made_share
+            sign = (
+                self.made.picture(rng)
+                if self.made and not is_real
+                else self.real[int(self.cumulative.searchsorted(which))]
+            )
+            sign = self._altered(sign, rng) if is_real else sign
             view = random_view(closer(sign, rng) if nearing < _CLOSER_SHARE * self.scarcity else sign, rng)
             if pictures and swapping < _SWAPPED_SHARE * self.scarcity:
                 view = in_surroundings_of(view, pictures[-1], rng)
-            picture, label = self._flip(view, sign.label, flipping)
-            pictures.append(picture)
-            classes.append(self.ids[label])
+            pictures.append(view)
+            classes.append(self.ids[sign.label])
         return self._inputs(pictures), {"classes": np.array(classes)}
+
+    def sample_of_each_class(self, rng: Generator) -> list[Bytes]:
+        """A few photographs and a few made pictures of each, and many of what has no class."""
+        counts: Counter[tuple[str, bool]] = Counter()
+        pictures = []
+        sources: list[SignPicture | Design] = [*self.real, *(self.made.designs if self.made else ())]
+        for source in (sources[index] for index in rng.permutation(len(sources)).tolist()):
+            counts[group := (source.label, isinstance(source, Design))] += 1
+            if counts[group] <= (_REMEMBERED_REJECTS if source.label in self.spec.rejects else _REMEMBERED):
+                if isinstance(source, Design) and self.made:
+                    source = self.made.renderer.picture_of(source.sprite[:], source.label, rng)
+                assert isinstance(source, SignPicture)
+                pictures.append(source.tight)
+        return pictures
 
     def loss(self, output: Tensor, targets: Tensors) -> Tensor:
         if output.ndim == 2:  # a cascade gives two sets of logits
@@ -107,15 +130,28 @@ class ClassifierTask(Task):
         return Validation(f"held-out tracks {first:.2%} right" + "".join(f", the expert {each:.2%}" for each in expert))
 
     def _inputs(self, pictures: Sequence[Bytes]) -> Inputs:
-        return network_inputs(pictures, self.spec.operators)
+        for_expert = network_inputs(pictures, self.expert.operators) if self.expert else {}
+        return network_inputs(pictures, self.spec.operators) | {
+            EXPERT + name: maps for name, maps in for_expert.items()
+        }
 
-    def _flip(self, picture: Bytes, label: str, roll: float) -> tuple[Bytes, str]:
-        if label in self.mirrored and roll < 0.35:
-            return cv2.flip(picture, 1), self.mirrored[label]
-        # Flipped photographs are unknown signs that look real, so "unknown" cannot come to mean "drawn".
-        if OTHER_SIGN in self.ids:
-            if label in _OTHER_IN_A_MIRROR and roll < 0.05:
-                return cv2.flip(picture, 1), OTHER_SIGN
-            if label in _OTHER_UPSIDE_DOWN and roll > 0.95:
-                return cv2.flip(picture, 0), OTHER_SIGN
-        return picture, label
+    def _altered(self, sign: SignPicture, rng: Generator) -> SignPicture:
+        """A photograph in a mirror, under the label that it then has, or spoilt."""
+        if (entry := CATALOGUE.get(sign.label)) is None:
+            return sign
+        roll, how = rng.random(2).tolist()
+        twin = sign.label if entry.mirror == SAME else entry.mirror
+        if roll < _MIRRORED_SHARE and twin in self.ids:
+            return replace(flipped(sign, 1), label=twin)
+        if roll < 1 - _SPOILT_SHARE or OTHER_SIGN not in self.ids or sign.label not in GTSRB_LABELS:
+            return sign
+        if how < 0.5:
+            x1, y1, x2, y2 = sign.box
+            picture = sign.picture.copy()
+            picture[y1:y2, x1:x2] = taped_out(
+                sign.tight, rng, has_no_slashed_twin(sign.label), min(1, sign.tight.max() / 200)
+            )
+            return replace(sign, pixels=picture, label=OTHER_SIGN)
+        if entry.mirror == TEXT and how < 0.7:
+            return replace(flipped(sign, 1), label=OTHER_SIGN)
+        return sign if sign.label in _VALID_UPSIDE_DOWN else replace(flipped(sign, -1), label=OTHER_SIGN)

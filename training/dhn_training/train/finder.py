@@ -1,6 +1,6 @@
 """From labelled scenes to a finder checkpoint."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,17 +11,18 @@ from torch.nn import functional
 
 from dhn_edge.arrays import Floats
 from dhn_edge.detection.finder import find_boxes, finder_inputs
-from dhn_edge.errors import ModelError
 from dhn_edge.imaging.boxes import iou
 from dhn_edge.model_format.finder_grid import CELL, CELL_CENTRE, LARGEST_SIGN
 from dhn_edge.model_format.spec import FinderSpec
 from dhn_training.data.scenes import Scene, split_scenes
 from dhn_training.data.signs import SignPicture, split_by_track
+from dhn_training.evaluation import leaks
 from dhn_training.nn.checkpoint import Checkpoint
-from dhn_training.nn.inference import Tensors, array_runner
-from dhn_training.progress import progress
+from dhn_training.nn.inference import Tensors
 from dhn_training.synthesis.collage import PATCH, SMALLEST_SIGN, Collage
+from dhn_training.synthesis.designs import Designer
 from dhn_training.train.loop import Batch, Run, Task, Validation, fit, ranges_on_task
+from dhn_training.train.mistakes import unlabelled_finds
 from dhn_training.train.run import RunOptions, save_result
 
 _BATCH = 32
@@ -32,26 +33,31 @@ _PACE_FROM_A_TRAINED_FINDER = 0.25
 _PATCHES_PER_SCENE = 64
 _STEPS_PER_EPOCH = (40, 4000)
 _MOST_VALIDATION_SCENES = 200
-_DRAWINGS_PER_SCENE = 24
-_DRAWING_COUNTS = (300, 12_000)
+_DRAWINGS_PER_SCENE = 32
+_DRAWING_COUNTS = (400, 16_000)
 _CELL_CENTRES = np.stack(np.meshgrid(*[np.arange(PATCH // CELL) * CELL + CELL_CENTRE] * 2)).astype(np.float32)
 
 
-def train_finder(scenes: list[Scene], output: Path, signs: Sequence[SignPicture], run: RunOptions) -> None:
+def train_finder(
+    scenes: list[Scene], output: Path, signs: Sequence[SignPicture], designer: Designer, run: RunOptions
+) -> None:
     scenes, held_out = split_scenes(scenes)
     photographs = split_by_track(signs)[0]
     drawings = int(np.clip(_DRAWINGS_PER_SCENE * len(scenes), *_DRAWING_COUNTS))
-    task = FinderTask(Collage(scenes, photographs, drawings, run.seed), held_out, run.batch or _BATCH)
+    task = FinderTask(Collage(scenes, photographs, designer, drawings, run.seed), held_out, run.batch or _BATCH)
     steps = int(np.clip(_PATCHES_PER_SCENE * len(scenes) / task.batch_size, *_STEPS_PER_EPOCH))
 
+    earlier = Checkpoint.load(run.start_from).spec if run.start_from else None
+    spec = FinderSpec(learnt=leaks.record(scenes=scenes, earlier=earlier))
+
     def train(path: Path, run: RunOptions) -> None:
-        network = run.starting_network(FinderSpec())
+        network = run.starting_network(spec)
         if run.start_from:
-            task.collage.mistakes = mistakes_of(run.start_from, scenes, (_MISTAKE_SCORE, 1), still=False)
+            _look_for_mistakes(task.collage, run.start_from, scenes)
         fingerprint = f"{len(scenes)} scenes, {len(photographs)} signs"
         pace = _PACE_FROM_A_TRAINED_FINDER if run.start_from not in (None, first_round) else 1
         if fit(network, task, run.settings(path, _EPOCHS, steps, fingerprint, pace)):
-            save_result(Checkpoint(FinderSpec(), network, ranges_on_task(network, task, run.seed)), path)
+            save_result(Checkpoint(spec, network, ranges_on_task(network, task, run.seed)), path)
 
     # Nearly all of a scene is easy. A short first round shows where it is not, and the second looks there.
     first_round, epochs = output.with_name(output.name + ".first-round"), run.epochs or _EPOCHS
@@ -63,19 +69,10 @@ def train_finder(scenes: list[Scene], output: Path, signs: Sequence[SignPicture]
     first_round.unlink(missing_ok=True)
 
 
-def mistakes_of(
-    finder: Path, scenes: Sequence[Scene], scores: tuple[float, float], still: bool
-) -> list[tuple[int, Floats]]:
-    """The scene and the box of each place where the finder gives one of these scores to no labelled sign."""
-    earlier = Checkpoint.load(finder)
-    if not isinstance(earlier.spec, FinderSpec):
-        raise ModelError(f"{finder} is a classifier; start from a finder")
-    mistakes = []
-    for index, scene in enumerate(progress(scenes, "Looking for mistakes")):
-        boxes, found = find_boxes(scene.read(), array_runner(earlier.network), scores[0], still)
-        wrong = (found <= scores[1]) & ~(iou(boxes, np.reshape(scene.boxes, (-1, 4))) > 0.3).any(axis=1)
-        mistakes += [(index, box) for box in boxes[wrong]]
-    return mistakes
+def _look_for_mistakes(collage: Collage, finder: Path, scenes: Sequence[Scene]) -> None:
+    for index, (_, finds) in enumerate(unlabelled_finds(finder, scenes, _MISTAKE_SCORE, still=False)):
+        collage.mistakes += [(index, np.array(find.box)) for find in finds if not find.may_be_a_sign]
+        collage.unsure[index] = np.vstack([collage.unsure[index], *(find.box for find in finds if find.may_be_a_sign)])
 
 
 class FinderTask(Task):
@@ -83,8 +80,9 @@ class FinderTask(Task):
         self.collage, self.held_out, self.batch_size = collage, held_out[:_MOST_VALIDATION_SCENES], batch_size
 
     def batch(self, rng: Generator) -> Batch:
-        pictures, boxes = zip(*(self.collage.patch(rng) for _ in range(self.batch_size)), strict=True)
-        return finder_inputs(np.stack(pictures)), {"cells": np.stack([cell_targets(of_patch) for of_patch in boxes])}
+        patches = [self.collage.patch(rng) for _ in range(self.batch_size)]
+        cells = np.stack([cell_targets(patch.boxes, patch.unsure) for patch in patches])
+        return finder_inputs(np.stack([patch.picture for patch in patches])), {"cells": cells}
 
     def loss(self, output: Tensor, targets: Tensors) -> Tensor:
         return cell_loss(output.float(), targets["cells"])
@@ -110,10 +108,13 @@ def cell_loss(output: Tensor, cells: Tensor) -> Tensor:
     return (weight * (focus * errors + is_sign * box_errors)).sum() / (weight * is_sign).sum().clamp(min=1)
 
 
-def cell_targets(boxes: Floats) -> Floats:
+def cell_targets(boxes: Floats, unsure: Iterable[Floats] = ()) -> Floats:
     """For each cell: the network's five outputs as they should be, and the cell's weight in the loss."""
     targets = np.zeros((6, *_CELL_CENTRES.shape[1:]), np.float32)
     targets[5] = 1
+    for x1, y1, x2, y2 in unsure:
+        left, top, right, bottom = (max(int(side) // CELL, 0) for side in (x1, y1, x2 + CELL, y2 + CELL))
+        targets[5, top:bottom, left:right] = 0
     nearest = np.full(_CELL_CENTRES.shape[1:], np.inf)
     for box in boxes:
         size, centre = box[2:] - box[:2], (box[:2] + box[2:]) / 2

@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from dhn_edge.errors import InputError
 from dhn_edge.imaging.images import list_files, list_images, read_image
 from dhn_edge.review.store import ReviewStore
+from dhn_training.data.drawings import is_drawing, read_drawing
 from dhn_training.data.layouts import review_export
 from dhn_training.data.layouts.parts import part_of, wanted_part
 from dhn_training.data.signs import SignPicture, track_of
@@ -19,10 +20,11 @@ from dhn_training.progress import console, progress
 # LabelMe's, Create ML's and CVAT's files, and a table's header.
 _BOXES = re.compile(rb'"shapes"\s*:|"coordinates"\s*:\s*{|<annotations>|^[^\n]*\b(x1|xmin)\b[^\n]*\b(y2|ymax)\b')
 _HEAD = 10_000
+_MOST_DRAWINGS = 10
 
 
 def read(folder: Path, test: bool) -> Iterator[SignPicture]:
-    listed = {of_class: list_images(of_class, recursive=True) for of_class in _class_folders(folder, test)}
+    listed = {of_class: list_images(of_class, recursive=True, also=".svg") for of_class in _class_folders(folder, test)}
     if empty := [of_class for of_class, paths in listed.items() if not paths]:
         raise InputError(
             f"the class folder {empty[0]} holds no pictures; add JPEG, PNG, HEIC or PPM files, or remove the folder"
@@ -35,9 +37,13 @@ def read(folder: Path, test: bool) -> Iterator[SignPicture]:
     if reviewed := review_export.is_an_export(folder):
         labels = review_export.edited(folder, labels)
     for path, label in progress(labels.items(), "Reading"):
-        picture, track = read_image(path), track_of(unquote(folders[path].name), path.relative_to(folders[path]))
+        # Only a class of a few files is searched for drawings, which would slow the reading of a large set.
+        may_be_drawn = len(listed[folders[path]]) <= _MOST_DRAWINGS or path.suffix.lower() == ".svg"
+        sprite = read_drawing(path) if may_be_drawn and is_drawing(path) else None
+        picture = read_image(path) if sprite is None else sprite[..., :3] + ~sprite[..., 3:]
+        track = track_of(unquote(folders[path].name), path.relative_to(folders[path]))
         sign = SignPicture.kept(picture, (0, 0, picture.shape[1], picture.shape[0]), label, track)
-        yield replace(sign, reviewed=True) if reviewed else sign
+        yield replace(sign, reviewed=reviewed, sprite=sprite)
 
 
 def _refuse_unread_boxes(folder: Path, stems: set[Path]) -> None:

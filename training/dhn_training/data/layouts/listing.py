@@ -72,8 +72,8 @@ def scenes(rows: list[Row]) -> list[Annotated]:
     found = []
     for path, own in by_path.items():
         boxed = [row for row in own if row.corners]
-        if row := next((row for row in boxed if not row.label and row.meaning is None), None):
-            raise InputError(f"{row.place} has no label; fill it in, or remove the row")
+        if bare := next((row for row in boxed if not row.label and row.meaning is None), None):
+            raise InputError(f"{bare.place} has no label; fill it in, or remove the row")
         country = max(row.country for row in own)
         details = SceneDetails(country, tuple(row.meaning for row in boxed), tuple(row.track for row in boxed))
         marks = [Mark(row.place, row.corners, row.label or OTHER_SIGN) for row in boxed]

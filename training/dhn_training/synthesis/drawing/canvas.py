@@ -2,8 +2,7 @@
 
 import colorsys
 import copy
-from collections.abc import Sequence
-from typing import Literal, TypeVar
+from collections.abc import Callable, Sequence
 
 import cv2
 import numpy as np
@@ -14,7 +13,7 @@ from dhn_training.synthesis.drawing import glyphs
 from dhn_training.synthesis.drawing.glyphs import Point
 
 Colour = tuple[float, float, float, float]  # BGRA
-Item = TypeVar("Item")
+type Drawing = Callable[[Canvas], object]
 
 _SUBPIXEL_BITS = 3
 
@@ -25,10 +24,10 @@ class Canvas:
     def __init__(self, rng: Generator, fonts: Sequence[str] = glyphs.TEXT_FONTS, size: int = 128):
         self.rng, self.size = rng, size
         self.pixels: Bytes = np.zeros((size, size, 4), np.uint8)  # alpha is premultiplied
-        self.plate: Literal["ring", "triangle"] | None = None
-        self.bare_plate: Bytes | None = None  # the pixels before any pictogram, for repainting photographs
+        self.inner = 0.0  # the radius of the field of the last ring or triangle
         self._rarest = 0.0
         self.font = self.pick(fonts)
+        self._spacing = self.pick((-2, 0, 0, 3, 7))
         self.weight = self.between(0.8, 1.25)
         self._matrix: Floats = np.array([[size / 2, 0, size / 2 - 0.5], [0, size / 2, size / 2 - 0.5]])
         self.red = self.paint((-0.04, 0.03), (0.55, 0.98), (0.55, 0.95))
@@ -40,7 +39,7 @@ class Canvas:
     def in_standard_paints(self) -> Canvas:
         """Choose the usual colours, and none of the rarer national variants."""
         self.red, self.blue, self.white = (40, 30, 195, 255), (170, 85, 15, 255), (235, 235, 235, 255)
-        self._rarest = 0.15
+        self._rarest = 0.45
         return self
 
     def between(self, low: float, high: float) -> float:
@@ -49,7 +48,7 @@ class Canvas:
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability and probability >= self._rarest
 
-    def pick(self, options: Sequence[Item]) -> Item:
+    def pick[Item](self, options: Sequence[Item]) -> Item:
         return options[int(self.rng.integers(len(options)))]
 
     def paint(self, hue: Point = (0, 1), saturation: Point = (0, 1), value: Point = (0.1, 1)) -> Colour:
@@ -104,18 +103,27 @@ class Canvas:
     def stamp(self, mask: Bytes, width: float, height: float, colour: Colour) -> None:
         """Paint a mask, stretched to this size, around the origin."""
         target = (max(2, round(self._length(width) * 1.5)), max(2, round(self._length(height) * 1.5)))
-        mask = cv2.resize(mask, target, interpolation=cv2.INTER_AREA)
+        mask = cv2.resize(
+            mask, target, interpolation=cv2.INTER_AREA if mask.shape[1] > 2 * target[0] else cv2.INTER_LINEAR
+        )
         to_view = np.array([[width / target[0], 0, -width / 2], [0, height / target[1], -height / 2], [0, 0, 1]])
-        cover = cv2.warpAffine(mask, self._matrix @ to_view, (self.size, self.size)).astype(np.float32) / 255
-        paint = np.full_like(self.pixels, colour)
-        self.pixels[:] = cv2.blendLinear(paint, self.pixels, cover, 1 - cover)
+        cover = cv2.warpAffine(mask, self._matrix @ to_view, (self.size, self.size))
+        x, y, across, down = cv2.boundingRect(cover)
+        if across:
+            under, cover = (
+                self.pixels[y : y + down, x : x + across],
+                cover[y : y + down, x : x + across] / np.float32(255),
+            )
+            under[:] = cv2.blendLinear(cv2.add(np.zeros_like(under), colour), under, cover, 1 - cover)
+
+    def mask_of(self, text: str) -> Bytes:
+        if text.isdigit() and self.chance(0.35):
+            return glyphs.road_number_mask(text, self.rng)
+        return glyphs.text_mask(text, self.font if text.isascii() else glyphs.TEXT_FONTS[-1], self._spacing)
 
     def text(self, text: str, width: float, height: float, colour: Colour) -> None:
         """Text of this height, narrowed where it would pass this width."""
-        if text.isdigit() and self.chance(0.55):
-            mask = glyphs.road_number_mask(text, self.rng)
-        else:
-            mask = glyphs.text_mask(text, self.font)
+        mask = self.mask_of(text)
         natural = height * mask.shape[1] / mask.shape[0] * self.between(0.85, 1.15)
         self.stamp(mask, min(width, natural), height, colour)
 

@@ -1,17 +1,19 @@
 """What stands beside a road and is no sign, and backgrounds to put things on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from dhn_edge.arrays import Bytes
-from dhn_training.data.pixels import Pixels
+from dhn_training.data.pixels import keep
 from dhn_training.synthesis.drawing import glyphs, plates
-from dhn_training.synthesis.drawing.canvas import Canvas
-from dhn_training.synthesis.drawing.catalogue import Drawing
-from dhn_training.synthesis.drawing.other_signs import any_icon, any_word
+from dhn_training.synthesis.drawing.canvas import Canvas, Drawing
+from dhn_training.synthesis.drawing.other_signs import any_icon
+from dhn_training.synthesis.drawing.writing import any_word
+
+_TILE, _TILES_PER_PHOTOGRAPH = 112, 24
 
 
 def _back_of_a_sign(canvas: Canvas) -> None:
@@ -88,6 +90,18 @@ def _bare_shape(canvas: Canvas) -> None:
         canvas.at(turn=canvas.between(0, 180)).stroke([(-0.9, canvas.between(-0.8, 0.8)), (0.9, 0)], 0.03, tone)
 
 
+def _window(canvas: Canvas) -> None:
+    """Or a door, a poster or a lorry's back: a rectangle that says nothing."""
+    x, y = canvas.between(0.45, 0.98), canvas.between(0.45, 0.98)
+    frame = canvas.pick((canvas.white, canvas.white, canvas.black, canvas.paint(saturation=(0, 0.5))))
+    canvas.box(-x, -y, x, y, frame)
+    canvas.box(-0.85 * x, -0.85 * y, 0.85 * x, 0.85 * y, canvas.paint((0.5, 0.7), (0, 0.6), (0.05, 0.7)))
+    for _ in range(canvas.rng.integers(4)):
+        place = canvas.pick((0, 0, -0.35, 0.35))
+        bar = canvas.pick(([(place * x, -y), (place * x, y)], [(-x, place * y), (x, place * y)]))
+        canvas.stroke(bar, canvas.between(0.04, 0.14), frame)
+
+
 def _lettering(canvas: Canvas) -> None:
     """A round letter of a shop's name, between its neighbours."""
     ink, ground = canvas.pick(((canvas.red, canvas.white), (canvas.white, canvas.red), (canvas.white, canvas.blue)))
@@ -109,6 +123,8 @@ CLUTTER: tuple[Drawing, ...] = (
     _bare_shape,
     _bare_shape,
     _lettering,
+    _window,
+    _window,
 )
 
 
@@ -131,13 +147,28 @@ def drawn_background(rng: Generator, side: int) -> Bytes:
     return picture
 
 
-def background(rng: Generator, side: int, photographs: Sequence[Pixels]) -> Bytes:
-    """A square from one of the photographs, which must show no sign, or a drawn one."""
-    if not photographs or rng.random() < 0.2:
-        return drawn_background(rng, side)
-    photograph = photographs[int(rng.integers(len(photographs)))]
+class Backgrounds:
+    """Squares cut from photographs, which must show no sign, and drawn ones."""
+
+    def __init__(self, photographs: Iterable[Bytes] = ()):
+        rng = np.random.default_rng(0)
+        self._tiles = [
+            keep(_tile_of(photograph, rng)) for photograph in photographs for _ in range(_TILES_PER_PHOTOGRAPH)
+        ]
+        self._tiles += [keep(drawn_background(rng, _TILE)) for _ in range(len(self._tiles) // 5)]
+
+    def square(self, rng: Generator, side: int) -> Bytes:
+        if not self._tiles:
+            return drawn_background(rng, side)
+        which, zoom, left, top, light = rng.random(5).tolist()
+        cut = min(int(side * (0.6 + zoom)), _TILE)
+        x, y = int(left * (_TILE - cut)), int(top * (_TILE - cut))
+        tile = self._tiles[int(which * len(self._tiles))][y : y + cut][:, x : x + cut]
+        return cv2.convertScaleAbs(cv2.resize(tile, (side, side)), alpha=0.7 * 3**light)
+
+
+def _tile_of(photograph: Bytes, rng: Generator) -> Bytes:
     height, width = photograph.shape[:2]
-    cut = int(min(side * np.exp(rng.uniform(-0.4, 1)), height, width))
-    x, y = rng.integers(width - cut + 1), rng.integers(height - cut + 1)
-    square = cv2.resize(photograph[y : y + cut][:, x : x + cut], (side, side), interpolation=cv2.INTER_AREA)
-    return cv2.convertScaleAbs(square, alpha=np.exp(rng.uniform(-0.2, 0.8)))
+    cut = int(min(_TILE * rng.uniform(1, 2.2), height, width))
+    x, y = rng.integers(width - cut + 1), int(rng.integers(height - cut + 1) * 0.8)  # little is road
+    return cv2.resize(photograph[y : y + cut, x : x + cut], (_TILE, _TILE), interpolation=cv2.INTER_AREA)

@@ -18,9 +18,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dhn_edge.arrays import Bytes, Floats
-from dhn_training.synthesis.drawing.canvas import Canvas
-from dhn_training.synthesis.drawing.catalogue import Drawing
-from dhn_training.synthesis.drawing.photograph import paste
+from dhn_training.synthesis.drawing.canvas import Canvas, Drawing
+from dhn_training.synthesis.photograph import paste
 
 type Places = NDArray[Any]
 

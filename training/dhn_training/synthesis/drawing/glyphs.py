@@ -48,11 +48,22 @@ def _cut_to_ink(mask: Bytes) -> Bytes:
     return mask[y : y + height, x : x + width] if width else mask
 
 
+@cache
+def _letter(letter: str, font: str) -> tuple[Bytes, int]:
+    """Its ink, with room on all sides, and how far it advances the pen."""
+    image = Image.new("L", (3 * _HEIGHT, 2 * _HEIGHT))
+    ImageDraw.Draw(image).text((_HEIGHT // 2, _HEIGHT // 4), letter, 255, _font(font))
+    return np.asarray(image), round(_font(font).getlength(letter))
+
+
 @lru_cache(maxsize=8192)
-def text_mask(text: str, font: str) -> Bytes:
-    image = Image.new("L", (int(_font(font).getlength(text)) + _HEIGHT, 2 * _HEIGHT))
-    ImageDraw.Draw(image).text((_HEIGHT // 2, _HEIGHT // 4), text, 255, _font(font))
-    return _cut_to_ink(np.asarray(image))
+def text_mask(text: str, font: str, spacing: int = 0) -> Bytes:
+    letters = [_letter(letter, font) for letter in text]
+    mask, left = np.zeros((2 * _HEIGHT, sum(max(step + spacing, 0) for _, step in letters) + 3 * _HEIGHT), np.uint8), 0
+    for ink, step in letters:
+        mask[:, left : left + ink.shape[1]] |= ink
+        left += max(step + spacing, 0)
+    return _cut_to_ink(mask).copy()
 
 
 @cache

@@ -1,25 +1,23 @@
 """Signs that have no class, by family. Most are near misses: a known shape and colour that says something else."""
 
-import string
 from functools import cache, partial
 
 from dhn_training.synthesis.drawing import glyphs, plates
 from dhn_training.synthesis.drawing import pictograms as pictures
-from dhn_training.synthesis.drawing.canvas import Canvas, Colour
-from dhn_training.synthesis.drawing.catalogue import CATALOGUE, Drawing, ended, mandatory, warning
+from dhn_training.synthesis.drawing.canvas import Canvas, Colour, Drawing
 from dhn_training.synthesis.drawing.glyphs import arc
+from dhn_training.synthesis.drawing.named import DRAWINGS, mandatory, warning
+from dhn_training.synthesis.drawing.numbers import speed_limit
 from dhn_training.synthesis.drawing.pictograms import Pictogram, arrows, icon, strokes, turned
+from dhn_training.synthesis.drawing.writing import any_word, scribble
 
 # Icons that could fairly be read as a named class: upright arrows, trucks, people, bicycles, snowflakes, bars.
 _LOOK_ALIKES = frozenset(
     "\uf062\uf30c\uf3bf\uf064\uf0d1\uf48b\uf4df\uf0f9\uf554\uf183\uf182\uf1ae\uf29d\uf206\uf2dc\uf069\uf621\uf12a"
     "\uf129\uf142\uf637\uf068\uf2d1\uf2f1\uf021\uf1b8\uf338\uf5e1"
+    "\uf1b9\uf21c\uf207\uf55e\uf5e4\uf238\uf239\uf072\uf63b\uf5b6\uf722\uf6f0\uf193\uf70c\uf1ba\uf5de\uf63c\uf060\uf061\uf30a\uf30b"
 )
-_UNNAMED_LIMITS = [str(n) for n in (3, 4, 6, 7, 8, 12, 15, 15, 15, 25, 25, 35, 35, 45, 45, 55, 65, 75, 85, 140, 150)]
-_WORDS = (
-    "ZONE", "BUS", "TAXI", "SLOW", "EXIT", "ZOLL", "DOUANE", "POLICE", "TOLL", "SALE", "SHOP", "OPEN", "ONLY", "KEEP",
-    "ROAD", "WORK", "AHEAD", "SPEED", "LIMIT", "NO", "PARK", "END", "Nord", "Centre", "Hotel", "INFO", "GO", "SOS",
-)  # fmt: skip
+_UNUSED_LIMITS = [str(number) for number in (0, 1, 2, 3, 4, 6, 7, 8, 9, 12, 18, 21, 42, 66, 77, 99, 150, 160, 200)]
 
 
 @cache
@@ -29,12 +27,6 @@ def _unknown_icons() -> list[str]:
 
 def any_icon(view: Canvas, ink: Colour) -> None:
     view.at(scale=view.between(0.7, 0.9)).either_way().icon(view.pick(_unknown_icons()), ink)
-
-
-def any_word(view: Canvas) -> str:
-    if view.chance(0.6):
-        return view.pick(_WORDS)
-    return "".join(view.pick(string.ascii_uppercase.replace("O", "")) for _ in range(view.rng.integers(2, 7)))
 
 
 def _words(view: Canvas, ink: Colour) -> None:
@@ -48,7 +40,7 @@ def _one_of(*options: Pictogram) -> Pictogram:
 
 
 def _letter(view: Canvas, ink: Colour) -> None:
-    view.text(view.pick("PPPEHATMRUKX"), 1.4, 1.5, ink)
+    view.text(view.pick("HATMRUKXBGZ"), 1.4, 1.5, ink)
 
 
 def _initials(view: Canvas, ink: Colour) -> None:
@@ -83,13 +75,6 @@ def _falling_rocks(view: Canvas, ink: Colour) -> None:
     view.polygon([(0.1, 0.88), (1.05, 0.88), (0.1, -0.85), (0.2, -0.1)], ink)
     for _ in range(4):
         view.disc(view.between(-0.65, -0.1), view.between(-0.3, 0.8), view.between(0.08, 0.17), ink)
-
-
-def _scribble(view: Canvas, ink: Colour) -> None:
-    """Stands for pictograms and scripts that nobody listed."""
-    for _ in range(view.rng.integers(3, 8)):
-        x, y, reach = view.between(-0.6, 0.6), view.between(-0.6, 0.7), view.between(0.3, 0.7)
-        view.at(x, y, turn=view.pick((0, 0, 90, 90, 45, -45))).stroke([(-reach, 0), (reach * 0.6, 0)], 0.15, ink)
 
 
 def _two_way(view: Canvas, ink: Colour) -> None:
@@ -139,7 +124,7 @@ _other_directions = _one_of(
     arrows(0.2, [(0, -0.55), (-0.75, 0.6)], [(0, -0.55), (0.75, 0.6)]),
     arrows(0.2, [(-0.12, -0.4), (-0.8, 0.55)], [(0.12, -0.4), (0.8, 0.55)]),
 )
-_anything = _one_of(any_icon, any_icon, _road_users, _turns, _junctions, _hazards, _scribble, pictures.curve)
+_anything = _one_of(any_icon, any_icon, _road_users, _turns, _junctions, _hazards, scribble, pictures.curve)
 
 
 def _prohibited(canvas: Canvas, pictogram: Pictogram, slashed: float) -> None:
@@ -148,57 +133,25 @@ def _prohibited(canvas: Canvas, pictogram: Pictogram, slashed: float) -> None:
         plates.slash(canvas, mirror=canvas.chance(0.25))
 
 
-def _dimension(canvas: Canvas) -> None:
-    view = plates.ring(canvas)
-    value = canvas.pick((f"{canvas.rng.integers(1, 9)}{canvas.pick('.,')}{canvas.pick('0555823')}",) * 2 + ("",))
-    kind = canvas.pick(("height", "height", "width", "weight", "weight", "axle", "length"))
-    value = value or str(canvas.pick((2, 3, 4, 5, 5, 6, 7, 8, 10, 10, 12, 15, 20, 20, 30, 30, 40, 50, 55, 60)))
-    unit = canvas.pick("ttT") if kind in ("weight", "axle") else "m"
-    if kind in ("axle", "length"):
-        strokes(0.12, [(-0.6, 0.5), (0.6, 0.5)], [(-0.5, 0.3), (-0.5, 0.7)], [(0.5, 0.3), (0.5, 0.7)])(
-            view, canvas.black
-        )
-        view = view.at(0, -0.3, 0.75)
-    elif kind != "weight":
-        for turn in (0, 180):
-            pointer = [(-0.27, -1.02), (0.27, -1.02), (0, -0.6)]
-            view.at(turn=turn + 90 * (kind == "width")).polygon(pointer, canvas.black)
-        view = view.at(scale=0.7 if kind == "width" else 0.88)
-    width = min(1.35, 0.62 * len(value))
-    view.at(-0.22).text(value, width, canvas.between(0.8, 1.1), canvas.black)
-    view.at(width / 2 + 0.06, 0.22).text(unit, 0.45, 0.42 if unit == "m" else 0.62, canvas.black)
-
-
-def _no_parking(canvas: Canvas) -> None:
-    plates.ring(canvas, canvas.blue)
-    plates.slash(canvas)
-    if canvas.chance(0.5):
-        plates.slash(canvas, mirror=True)
-    if canvas.chance(0.25):
-        canvas.at(0, canvas.pick((-0.45, 0.45)), 0.35).either_way().arrow([(-1, 0), (1, 0)], 0.3, canvas.white)
-
-
 def _any_limit(view: Canvas, ink: Colour) -> None:
     pictures.number(view, ink, str(10 * view.pick((1, 2, 3, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12))))
 
 
 def _other_ending(canvas: Canvas) -> None:
     kind = canvas.rng.random()
-    if kind < 0.6:
-        ended(canvas, partial(pictures.number, digits=str(10 * canvas.pick((2, 3, 4, 4, 5, 6, 7, 9, 10, 12)))))
-    elif kind < 0.7:
-        ended(canvas, _one_of(_horn, any_icon, _letter))
-    elif kind < 0.85:
-        CATALOGUE["priority_road"](canvas)
+    if kind < 0.3:
+        plates.ended(canvas, _one_of(_horn, any_icon, _letter))
+    elif kind < 0.6:
+        DRAWINGS["priority_road"](canvas)
         plates.end_band(canvas.at(scale=0.72))
     else:
-        mandatory(_one_of(_road_users, _pair, _any_limit))(canvas)
+        mandatory(_one_of(_road_users, _pair))(canvas)
         plates.slash(canvas, mirror=True)
 
 
 def _red_plate(canvas: Canvas) -> None:
     view = plates.octagon(canvas, canvas.red) if canvas.chance(0.45) else plates.disc(canvas, canvas.red)
-    canvas.pick((_words, _words, any_icon, _scribble, _letter))(view, canvas.white)
+    canvas.pick((_words, _words, any_icon, scribble, _letter))(view, canvas.white)
 
 
 def _wrong_colour(canvas: Canvas) -> None:
@@ -224,24 +177,6 @@ def _information(canvas: Canvas) -> None:
         canvas.pick((_letter, _letter, _turns, _turns, _other_directions, _any_limit, _anything))(view, canvas.white)
 
 
-def _board(canvas: Canvas) -> None:
-    green, orange = canvas.paint((0.35, 0.47), (0.7, 1), (0.3, 0.6)), canvas.paint((0.04, 0.08), (0.8, 1), (0.8, 1))
-    light = canvas.chance(0.55)
-    field = canvas.pick(
-        (canvas.white, canvas.white, canvas.yellow, orange) if light else (canvas.blue, green, canvas.red)
-    )
-    ink = canvas.black if light else canvas.white
-    view = plates.rectangle(canvas, field, ink, canvas.pick((0.75, 0.8, 1, 1.4, 1.8, 2.5)))
-    kind = canvas.rng.random()
-    if kind < 0.25:  # the North American speed limit
-        _words(view.at(0, -0.65, 0.7), ink)
-        pictures.number(view.at(0, 0.6, 0.9), ink, str(5 * canvas.rng.integers(3, 16)))
-    elif kind < 0.4:
-        view.either_way().stroke([(-0.5, -0.9), (0.4, 0), (-0.5, 0.9)], 0.55, canvas.pick((ink, canvas.red)))
-    else:
-        canvas.pick((_words, _words, _anything, _other_directions))(view.at(scale=1.15), ink)
-
-
 def _foreign_warning(canvas: Canvas) -> None:
     if canvas.chance(0.7):
         field = canvas.paint((0.04, 0.2), (0.7, 1), (0.75, 1))
@@ -254,10 +189,6 @@ def _foreign_warning(canvas: Canvas) -> None:
 def _mirrored_warning(canvas: Canvas) -> None:
     known: tuple[Pictogram, ...] = (pictures.double_curve, partial(pictures.narrowing, left=False, right=True))
     warning(turned(canvas.pick(known), mirror=True))(canvas)
-
-
-def _unnamed_limit(canvas: Canvas) -> None:
-    pictures.number(plates.ring(canvas), canvas.black, canvas.pick(_UNNAMED_LIMITS))
 
 
 def _logo(view: Canvas, ink: Colour) -> None:
@@ -273,32 +204,31 @@ def _shield(canvas: Canvas) -> None:
     _any_limit(canvas.at(scale=0.6), canvas.white)
 
 
-# Each family with how often it is drawn. These have the outline and colours of a named class.
-NEAR_MISSES: dict[str, tuple[float, Drawing]] = {
+type Families = dict[str, tuple[float, Drawing]]  # each with how often it is drawn
+
+# No country has these, so they are unknown to any model.
+MADE_UP: Families = {
+    "ring with an icon": (6, partial(_prohibited, pictogram=_one_of(any_icon, any_icon, scribble), slashed=0.35)),
+    "ring with letters": (7, lambda canvas: _prohibited(canvas, canvas.pick((_words, _letter, _initials)), 0.2)),
+    "ring with another number": (3, lambda canvas: speed_limit(canvas, canvas.pick(_UNUSED_LIMITS))),
+    "triangle with an icon": (7, warning(_one_of(any_icon, any_icon, any_icon, scribble, _words))),
+    "diamond with an icon": (3, lambda canvas: any_icon(plates.warning_diamond(canvas), canvas.black)),
+    "blue disc with an icon": (3, mandatory(_one_of(any_icon, any_icon, scribble))),
+    "blue disc with writing": (2, lambda canvas: mandatory(canvas.pick((_words, _letter)))(canvas)),
+    "red plate with other words": (3, _red_plate),
+    "disc of another colour": (3, _wrong_colour),
+}
+# Rough likenesses of signs in the catalogue, for a model that knows few of them and has no artwork to learn from.
+LIKENESSES: Families = {
     "ring with a road user": (8, partial(_prohibited, pictogram=_one_of(*[_road_users] * 4, _pair), slashed=0.5)),
     "ring with an arrow": (6, partial(_prohibited, pictogram=_one_of(_turns, _turns, _turns, _two_way), slashed=0.8)),
-    "ring with an icon": (6, partial(_prohibited, pictogram=_one_of(any_icon, any_icon, _scribble), slashed=0.35)),
-    "ring with letters": (6, lambda canvas: _prohibited(canvas, canvas.pick((_words, _letter, _initials)), 0.2)),
-    "ring with a dimension": (10, _dimension),
-    "unnamed speed limit": (6, _unnamed_limit),
-    "other ending": (5, _other_ending),
+    "other ending": (3, _other_ending),
     "triangle with a junction": (6, warning(_junctions)),
     "triangle with a hazard": (9, warning(_hazards)),
-    "triangle with an icon": (8, warning(_one_of(any_icon, any_icon, any_icon, _scribble, _words))),
     "mirrored warning": (2, _mirrored_warning),
     "blue disc with another arrow": (5, mandatory(_other_directions)),
-    "blue disc with a picture": (6, mandatory(_one_of(_road_users, _road_users, _pair, any_icon, any_icon, _scribble))),
-    "blue disc with writing": (
-        3,
-        lambda canvas: mandatory(canvas.pick((_any_limit, _any_limit, _words, _letter)))(canvas),
-    ),
-    "red plate with other words": (3, _red_plate),
-}
-OTHER_SHAPES: dict[str, tuple[float, Drawing]] = {
-    "no parking": (4, _no_parking),
-    "disc of another colour": (2, _wrong_colour),
+    "blue disc with a picture": (4, mandatory(_one_of(_road_users, _road_users, _pair))),
     "blue rectangle": (5, _information),
-    "board": (6, _board),
     "yellow warning": (5, _foreign_warning),
 }
 # Never trained on, so that they measure how the model meets a kind of sign that it has not seen.

@@ -9,13 +9,15 @@ import numpy as np
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.imaging.boxes import Box
 from dhn_training.synthesis import corruptions
-from dhn_training.synthesis.drawing.canvas import Canvas
-from dhn_training.synthesis.drawing.catalogue import Drawing
-from dhn_training.synthesis.drawing.photograph import paste
+from dhn_training.synthesis.drawing.canvas import Canvas, Drawing
+from dhn_training.synthesis.photograph import paste
+from dhn_training.synthesis.sprites import trimmed
 
 _SPEED = 12.0  # metres a second
 _EYE_HEIGHT, _SIGN_WIDTH, _LOWEST_SIGN = 1.3, 0.8, 1.9  # metres
 _NEAREST, _FARTHEST = 2.0, 140.0
+_GAP = 0.02
+_SPRITE = 256  # pixels for a sign's width
 _SUBPIXEL_BITS = 4
 
 
@@ -86,24 +88,26 @@ class Road:
             cv2.circle(picture, centre.astype(int).tolist(), radius, colour.tolist(), -1, cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def _draw_post(self, picture: Bytes, aside: float, depth: float, sprites: Sequence[Bytes]) -> list[Box]:
-        top = _LOWEST_SIGN + len(sprites) * _SIGN_WIDTH
+        top = _LOWEST_SIGN + sum(len(sprite) for sprite in sprites) * _SIGN_WIDTH / _SPRITE
         self._fill(picture, _upright(aside, 0.035, top - 0.3, depth), (130, 130, 130))
-        side, boxes = self._focal * _SIGN_WIDTH / depth, []
-        for position, sprite in enumerate(sprites):
-            x, y = self._project([(aside - _SIGN_WIDTH / 2, top - position * _SIGN_WIDTH, depth)])[0]
-            left, upper, span = int(np.floor(x)), int(np.floor(y)), int(side) + 2
-            small = cv2.resize(sprite, (span, span), interpolation=cv2.INTER_AREA)
-            under = picture[max(upper, 0) : max(upper + span, 0), max(left, 0) : max(left + span, 0)]
+        boxes = []
+        for sprite in sprites:
+            metres = np.multiply(sprite.shape[1::-1], _SIGN_WIDTH / _SPRITE)
+            x, y = self._project([(aside - metres[0] / 2, top, depth)])[0]
+            top, (width, height) = top - metres[1] - _GAP, metres * self._focal / depth
+            left, upper, across, down = int(np.floor(x)), int(np.floor(y)), int(width) + 2, int(height) + 2
+            small = cv2.resize(sprite, (across, down), interpolation=cv2.INTER_AREA)
+            under = picture[max(upper, 0) : max(upper + down, 0), max(left, 0) : max(left + across, 0)]
             if under.size:
-                placement = np.array([[side / span, 0, x - max(left, 0)], [0, side / span, y - max(upper, 0)]])
+                placement = np.array([[width / across, 0, x - max(left, 0)], [0, height / down, y - max(upper, 0)]])
                 paste(under, cv2.warpAffine(small, placement, under.shape[1::-1]), 0, 0)
-                boxes.append((round(x), round(y), round(x + side), round(y + side)))
+                boxes.append((round(x), round(y), round(x + width), round(y + height)))
         return boxes
 
     def _sprite(self, drawing: Drawing) -> Bytes:
-        canvas = Canvas(self._rng, size=256).in_standard_paints()
+        canvas = Canvas(self._rng, size=_SPRITE).in_standard_paints()
         drawing(canvas)
-        return canvas.pixels
+        return trimmed(canvas.pixels)
 
 
 def _upright(aside: float, half_width: float, height: float, depth: float) -> list[tuple[float, float, float]]:

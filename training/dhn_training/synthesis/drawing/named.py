@@ -1,15 +1,15 @@
-"""A drawing for each class that has a name."""
+"""A drawing for each class that the project can draw with no artwork at hand."""
 
-from collections.abc import Callable
 from functools import partial
 
-from dhn_training.data.labels import CATALOGUE_LABELS
+import numpy as np
+
 from dhn_training.synthesis.drawing import pictograms as pictures
 from dhn_training.synthesis.drawing import plates
-from dhn_training.synthesis.drawing.canvas import Canvas, Colour
+from dhn_training.synthesis.drawing.canvas import Canvas, Colour, Drawing
+from dhn_training.synthesis.drawing.numbers import NUMBERED
 from dhn_training.synthesis.drawing.pictograms import Pictogram, turned
-
-Drawing = Callable[[Canvas], object]
+from dhn_training.synthesis.drawing.writing import WORDED
 
 
 def warning(pictogram: Pictogram) -> Drawing:
@@ -20,24 +20,8 @@ def mandatory(pictogram: Pictogram) -> Drawing:
     return lambda canvas: pictogram(plates.disc(canvas, canvas.blue), canvas.white)
 
 
-def ended(canvas: Canvas, pictogram: Pictogram) -> None:
-    pictogram(plates.end_disc(canvas), canvas.paint(saturation=(0, 0.05), value=(0.1, 0.55)))
-    plates.end_band(canvas)
-
-
-def _speed_limit(canvas: Canvas, limit: str) -> None:
-    view = plates.ring(canvas)
-    if canvas.chance(0.1):
-        pictures.number(view.at(0, -0.17, 0.88), canvas.black, limit)
-        view.at(0, 0.62).text(canvas.pick(("km", "km/h")), 0.8, 0.28, canvas.black)
-    else:
-        pictures.number(view, canvas.blue if canvas.chance(0.03) else canvas.black, limit)
-
-
 def _prohibition(canvas: Canvas, pictogram: Pictogram) -> None:
     pictogram(plates.ring(canvas), canvas.black)
-    if canvas.chance(0.08):
-        plates.slash(canvas)
 
 
 def _priority_road(canvas: Canvas) -> None:
@@ -46,11 +30,55 @@ def _priority_road(canvas: Canvas) -> None:
     canvas.polygon(plates.regular(4, inner), canvas.yellow)
 
 
+_CHINESE_YIELD = pictures.strokes(  # 让, which none of the built-in fonts has
+    0.2,
+    [(-0.75, -0.85), (-0.55, -0.6)],
+    [(-0.95, -0.2), (-0.6, -0.2), (-0.6, 0.8), (-0.3, 0.55)],
+    [(0.3, -0.9), (0.3, 0.8)],
+    [(0.3, -0.15), (0.85, -0.15)],
+    [(-0.2, 0.85), (0.95, 0.85)],
+)
+
+
 def _yield(canvas: Canvas) -> None:
     view = plates.triangle(canvas, down=True)
-    if canvas.chance(0.12):
+    if canvas.chance(0.4):
+        _CHINESE_YIELD(view.at(0, -0.1, canvas.between(0.6, 0.85)), canvas.black)
+    elif canvas.chance(0.3):
         for y, word in zip((-0.55, 0.1), canvas.pick((("GIVE", "WAY"), ("CEDA", "PASO"), ("YIELD",))), strict=False):
             view.at(0, y).text(word, 1.6 + y * -0.7, 0.45, canvas.black)
+
+
+def _stop(canvas: Canvas) -> None:
+    word = canvas.pick(("ALTO", "PARE", "DUR", "ARRÊT", "СТОП")) if canvas.chance(0.14) else "STOP"
+    plates.octagon(canvas, canvas.red).text(word, 2, canvas.between(0.7, 0.95), canvas.white)
+
+
+def _no_parking(canvas: Canvas, slashes: int = 1) -> None:
+    plates.ring(canvas, canvas.blue)
+    for mirror in (False, True)[:slashes]:
+        plates.slash(canvas, mirror)
+
+
+def _parking(canvas: Canvas) -> None:
+    if canvas.chance(0.5):
+        plates.blue_board(canvas, 1).text("P", 1.4, canvas.between(1.6, 2), canvas.white)
+        return
+    plates.blue_board(canvas, 0.68)
+    alone = canvas.chance(0.4)
+    canvas.at(0, 0 if alone else -0.33).text("P", 0.85, 1.2 if alone else 0.9, canvas.white)
+    if not alone:
+        canvas.at(0, 0.53, 0.3).icon(canvas.pick("\uf193\uf1b9\uf0d1\uf207\uf21c\uf5e4\uf30b"), canvas.white)
+
+
+def _lane_directions(canvas: Canvas) -> None:
+    lanes = canvas.pick((2, 2, 3, 3, 4))
+    aspect = canvas.between(0.45, 0.6) * lanes
+    plates.blue_board(canvas, aspect)
+    arrows = (pictures.straight_arrow, pictures.straight_arrow, pictures.right_turn, pictures.ahead_or_right)
+    for lane, x in enumerate(np.linspace(-0.85, 0.85, 2 * lanes + 1)[1::2] * min(aspect, 1)):
+        view = canvas.at(x, 0, 0.62 * min(1, 1 / aspect), mirror=lane == 0)
+        (canvas.pick(arrows) if lane in (0, lanes - 1) else pictures.straight_arrow)(view, canvas.white)
 
 
 def _no_entry(canvas: Canvas) -> None:
@@ -109,16 +137,16 @@ def _no_overtaking(truck: bool) -> Drawing:
 
 
 def _overtaking_again(truck: bool) -> Drawing:
-    return lambda canvas: ended(canvas, lambda view, ink: pictures.overtaking(view, ink, ink, truck))
+    return lambda canvas: plates.ended(canvas, lambda view, ink: pictures.overtaking(view, ink, ink, truck))
 
 
-CATALOGUE: dict[str, Drawing] = {
-    **{
-        label: partial(_speed_limit, limit=label.removeprefix("speed_limit_"))
-        for label in CATALOGUE_LABELS
-        if label.startswith("speed_limit_")
-    },
-    "end_of_speed_limit_80": lambda canvas: ended(canvas, partial(pictures.number, digits="80")),
+DRAWINGS: dict[str, Drawing] = {
+    **NUMBERED,
+    **WORDED,
+    "no_parking": _no_parking,
+    "no_stopping": partial(_no_parking, slashes=2),
+    "parking": _parking,
+    "lane_directions": _lane_directions,
     "no_overtaking": _no_overtaking(truck=False),
     "no_overtaking_by_trucks": _no_overtaking(truck=True),
     "priority_at_next_junction": warning(
@@ -126,7 +154,7 @@ CATALOGUE: dict[str, Drawing] = {
     ),
     "priority_road": _priority_road,
     "yield": _yield,
-    "stop": lambda canvas: plates.octagon(canvas, canvas.red).text("STOP", 2, canvas.between(0.7, 0.95), canvas.white),
+    "stop": _stop,
     "no_vehicles": plates.ring,
     "no_trucks": partial(_prohibition, pictogram=pictures.truck),
     "no_entry": _no_entry,
@@ -144,7 +172,7 @@ CATALOGUE: dict[str, Drawing] = {
     "cyclists": warning(_cyclist),
     "ice_or_snow": warning(lambda view, ink: view.at(0, 0.1, 0.85).icon("\uf2dc", ink)),
     "wild_animals": warning(partial(pictures.quadruped, leaping=True)),
-    "end_of_all_restrictions": lambda canvas: ended(canvas, lambda view, ink: None),
+    "end_of_all_restrictions": lambda canvas: plates.ended(canvas, lambda view, ink: None),
     "turn_right_ahead": mandatory(pictures.right_turn),
     "turn_left_ahead": mandatory(turned(pictures.right_turn, mirror=True)),
     "ahead_only": mandatory(pictures.straight_arrow),
