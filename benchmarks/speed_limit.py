@@ -32,8 +32,8 @@ POOLS = {"speed_limit": "limit", "end_of_speed_limit": "end", "end_of_all_restri
 
 
 class Composer:
-    def __init__(self, gtsrb, gtsdb, seed):
-        self.rng = np.random.default_rng(seed)
+    def __init__(self, gtsrb, gtsdb, seed, fps=FPS):
+        self.rng, self.fps = np.random.default_rng(seed), fps
         tracks = defaultdict(list)
         for sign in split_by_track(read_signs(gtsrb))[1]:
             tracks[sign.track].append(sign)
@@ -48,7 +48,7 @@ class Composer:
         return options[self.rng.integers(len(options))]
 
     def background(self, moving):
-        self.driven += moving / FPS
+        self.driven += moving / self.fps
         if self.driven >= SCENE_LASTS:
             self.driven, self.scene = 0, cv2.resize(self.choose(self.scenes).without_signs(), SIZE)
         corner = np.rint(HORIZON * (1 - math.exp(-ZOOM * self.driven))).astype(int)
@@ -61,12 +61,12 @@ class Composer:
         return CATALOGUE[views[0].label].meaning, self.frames(kind, views)
 
     def frames(self, kind, views):
-        rng = self.rng
+        rng, fps = self.rng, self.fps
         speed, aside, above = rng.uniform(9, 25), self.choose([-1, 1, 1]) * rng.uniform(3, 6), rng.uniform(0.8, 1.8)
-        steps = [(index / FPS, True) for index in range(LEG * FPS)]
+        steps = [(index / fps, True) for index in range(LEG * fps)]
         if kind == "red light":
-            stop = round((PASSED_AT - 16 / speed) * FPS)
-            steps[stop + 1 : stop + 1] = [(stop / FPS, False)] * (RED_LIGHT * FPS)
+            stop = round((PASSED_AT - 16 / speed) * fps)
+            steps[stop + 1 : stop + 1] = [(stop / fps, False)] * (RED_LIGHT * fps)
         disc, sway, overtaken = rng.uniform(26, 50), rng.uniform(0, 2 * math.pi), rng.random() < 0.3
         for index, (driven, moving) in enumerate(steps):
             frame = self.background(moving)

@@ -18,10 +18,14 @@ from numpy.typing import ArrayLike
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.backends import Backend, ModelPath, Network
 from dhn_edge.classification.classifier import Classifier, as_boxes
-from dhn_edge.detection.detector import Detection, detect_signs, read_boxes
+from dhn_edge.detection.detector import BoxReader, Detection
+from dhn_edge.detection.following import Plan, search_frame
+from dhn_edge.detection.networks import Networks, Work
+from dhn_edge.detection.stills import search_still
 from dhn_edge.driving.limit import LimitInForce
 from dhn_edge.errors import DhnError, InputError, SourceError
-from dhn_edge.imaging.frames import FrameColor, Mounting, frame_to_bgr
+from dhn_edge.imaging.boxes import whole_boxes
+from dhn_edge.imaging.frames import Frame, FrameColor, Mounting, as_frame
 from dhn_edge.imaging.images import IMAGE_SUFFIXES, Picture, list_images
 from dhn_edge.model_format.spec import FinderSpec
 from dhn_edge.results import FrameResult, Sign, SignEvent
@@ -67,6 +71,7 @@ class Pipeline:
         self.classifier = Classifier(model, backend, threads, min_confidence=min_confidence, country=country)
         own_finder = self.classifier.network.part(FinderSpec, "finder") if finder is None else None
         self.finder = own_finder or Network(FinderSpec, finder, backend, threads)
+        self._networks = Networks(self.finder, self.classifier)
         options = review_options or ReviewOptions()
         self._review = None if review_dir is None else ReviewWriter(review_dir, options, self.classifier)
         self._warned_of_boxes = False
@@ -82,14 +87,14 @@ class Pipeline:
         """How many items could not be kept in `review_dir`."""
         return self._review.lost if self._review else 0
 
-    def detect(self, frame: Picture, color: FrameColor = "bgr") -> list[Sign]:
-        """The signs in one still picture. It is searched at full size, and nothing is remembered."""
-        detections = self._search_still(self._mounting.upright(frame_to_bgr(frame, color)))
+    def detect(self, frame: Picture | Frame, color: FrameColor = "bgr") -> list[Sign]:
+        """The signs in one still picture. Smaller signs are found than in a stream, and nothing is remembered."""
+        detections = self._networks.do(self._search_still(self._mounting.upright(as_frame(frame, color))))
         return [Sign(seen.box, seen.prediction, None, seen.conditions) for seen in detections]
 
     def process(
         self,
-        frame: Picture,
+        frame: Picture | Frame,
         timestamp: float | None = None,
         color: FrameColor = "bgr",
         *,
@@ -104,10 +109,10 @@ class Pipeline:
         """
         arrived = time.monotonic()
         stamp = arrived if timestamp is None else checked_time(timestamp)
-        image = frame_to_bgr(frame, color)
-        detect = self._search if boxes is None else partial(self._read_boxes, self._usable(as_boxes(boxes), image))
+        given = as_frame(frame, color)
+        detect = self._search if boxes is None else partial(self._read_boxes, self._usable(as_boxes(boxes), given))
         stream = self._streams.get(_checked_name(source)) or self._streams.setdefault(source, self._new_stream(source))
-        return stream.advance(Capture(self._mounting.upright(image), stamp, arrived), detect)
+        return self._networks.do(stream.advance(Capture(self._mounting.upright(given), stamp, arrived), detect))
 
     def flush(self, source: str = "frames") -> tuple[SignEvent, ...]:
         """End a stream that was fed to `process`. Returns the events of the signs that were still in view."""
@@ -186,6 +191,8 @@ class Pipeline:
                 running[name] = feed, stream, self._photographs_in(source)
             while running:
                 ready.clear()
+                # On a GPU the frames that are ready share each trip. On a processor, waiting would only age them.
+                batch: list[Work[FrameResult]] = []
                 idle, stopping = True, stop is not None and stop.is_set()
                 for name, (feed, stream, photographs) in list(running.items()):
                     try:
@@ -195,18 +202,21 @@ class Pipeline:
                         on_failure(name, error)
                     if capture:
                         idle = False
-                        yield self._advance(stream, capture, photographs)
+                        batch.append(self._advance(stream, capture, photographs))
+                        if not self._networks.on_gpu:
+                            yield self._networks.do(batch.pop())
                     elif stopping or feed.ended:
                         del running[name]
                         ending = stream.finish()
                         if ending.events or ending.passed or ending.speed_limit_changed:
                             yield ending
+                yield from self._networks.do_together(batch)
                 if idle and running:
                     ready.wait(_IDLE_WAKE_UP)
 
-    def _advance(self, stream: Stream, capture: Capture, photographs: list[Path]) -> FrameResult:
-        if capture.image is not None and (upright := self._mounting.upright(capture.image)) is not capture.image:
-            capture = replace(capture, image=upright)
+    def _advance(self, stream: Stream, capture: Capture, photographs: list[Path]) -> Work[FrameResult]:
+        if capture.frame and (upright := self._mounting.upright(capture.frame)) is not capture.frame:
+            capture = replace(capture, frame=upright)
         if photographs:  # a folder's pictures are stamped by their place in it, broken ones included
             return stream.photograph(capture, self._search_still, photographs[round(capture.time * FRAME_RATE)])
         return stream.advance(capture, self._search)
@@ -221,22 +231,22 @@ class Pipeline:
         paths = list_images(path)
         return [] if are_one_drive(paths, self._accepted_labels) else paths
 
-    def _accepted_labels(self, frame: Bytes) -> set[str]:
-        found = self._search(self._mounting.upright(frame))
+    def _accepted_labels(self, image: Bytes) -> set[str]:
+        found = self._networks.do(self._search(self._mounting.upright(Frame(image)), Plan()))
         return {seen.prediction.label for seen in found if not seen.prediction.needs_review}
 
-    def _search(self, frame: Bytes) -> list[Detection]:
-        return detect_signs(frame, self.finder, self.classifier, still=False)
+    def _search(self, frame: Frame, plan: Plan) -> Work[list[Detection]]:
+        return search_frame(frame, plan, self.finder.spec.threshold, self.classifier.rule)
 
-    def _search_still(self, frame: Bytes) -> list[Detection]:
-        return [seen for seen in detect_signs(frame, self.finder, self.classifier, still=True) if seen.stands_alone]
+    def _search_still(self, frame: Frame) -> Work[list[Detection]]:
+        return search_still(frame, self.finder.spec.threshold, self.classifier.rule)
 
-    def _read_boxes(self, boxes: Floats, frame: Bytes) -> list[Detection]:
-        return read_boxes(frame, boxes, np.ones(len(boxes)), self.classifier, still=False)
+    def _read_boxes(self, boxes: Floats, frame: Frame, _: Plan) -> Work[list[Detection]]:
+        return BoxReader(frame, self.classifier.rule, still=False).signs_in(whole_boxes(boxes), [1.0] * len(boxes))
 
-    def _usable(self, boxes: Floats, frame: Bytes) -> Floats:
+    def _usable(self, boxes: Floats, frame: Frame) -> Floats:
         """The caller's boxes in the upright frame, without those that hold no picture."""
-        inside = np.clip(boxes, 0, frame.shape[1::-1] * 2)
+        inside = np.clip(boxes, 0, frame.size * 2)
         usable = (inside[:, 2:] - inside[:, :2]).min(axis=1) > 1
         if not usable.all() and not self._warned_of_boxes:
             self._warned_of_boxes = True
@@ -245,7 +255,7 @@ class Pipeline:
                 "pass (x1, y1, x2, y2) in pixels",
                 boxes[~usable][0].tolist(),
             )
-        return self._mounting.upright_boxes(boxes[usable], frame)
+        return self._mounting.upright_boxes(boxes[usable], frame.size)
 
     def _forget_tracks(self) -> None:
         self._streams: dict[str, Stream] = {}

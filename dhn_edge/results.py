@@ -7,6 +7,7 @@ from typing import Literal
 from dhn_edge.arrays import Bytes
 from dhn_edge.catalogue.meaning import Meaning, Unit
 from dhn_edge.imaging.boxes import Box
+from dhn_edge.imaging.frames import Frame, as_frame
 
 Health = Literal["ok", "lost", "frozen", "covered"]
 LimitState = Literal["unknown", "known", "ended", "uncertain"]
@@ -80,7 +81,18 @@ class HealthEvent:
     cause: str | None = None  # why it is lost, where that is known
 
 
-@dataclass(frozen=True, slots=True)
+class _OnDemand:
+    """A field that is given a frame, and makes it BGR when it is first read."""
+
+    def __get__(self, result: FrameResult | None, _: type) -> Bytes | None:
+        frame = result and frame_of(result)
+        return frame.image if frame else None
+
+    def __set__(self, result: FrameResult, picture: Frame | Bytes | None) -> None:
+        vars(result)["_frame"] = None if picture is None else as_frame(picture)
+
+
+@dataclass(frozen=True)
 class FrameResult:
     """What one frame showed. No `signs` means "no signs" only while `health` is "ok"."""
 
@@ -94,9 +106,19 @@ class FrameResult:
     captured_at: float  # Unix time at which the frame arrived
     age: float  # seconds from then until this result was ready
     dropped: int  # frames of a live source passed over so far
-    image: Bytes | None = field(repr=False, compare=False)  # None if there was no frame: lost, or ending
+    image: _OnDemand = field(default=_OnDemand(), repr=False, compare=False)  # BGR, made when read; None if no frame
     speed_limit: SpeedLimit = SpeedLimit()  # the limit in force
     passed: tuple[PassedSign, ...] = ()  # the reported signs whose tracks ended with this frame
     speed_limit_changed: bool = False  # its state, value or unit, since the source's last result
     cause: str | None = None  # why the source is lost, while it is
     path: Path | None = None  # the file, where it is a photograph by itself and no frame of a drive
+
+    @property
+    def size(self) -> tuple[int, int] | None:
+        """The width and height of `image`, without making it. None if there was no frame: lost, or ending."""
+        frame = frame_of(self)
+        return frame and frame.size
+
+
+def frame_of(result: FrameResult) -> Frame | None:
+    return vars(result)["_frame"]

@@ -3,56 +3,70 @@
 import threading
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.detection.detector import Detection
+from dhn_edge.detection.following import Plan
+from dhn_edge.detection.networks import Work
 from dhn_edge.driving.limit import LimitInForce
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.results import FrameResult, HealthEvent, SpeedLimit
 from dhn_edge.sources.capture import Capture
 from dhn_edge.tracking.clock import Clock
 from dhn_edge.tracking.health import HealthMonitor
+from dhn_edge.tracking.schedule import Schedule
 from dhn_edge.tracking.tracker import Findings, Tracker
 
-type Detect = Callable[[Bytes], list[Detection]]
+type Detect = Callable[[Frame, Plan], Work[list[Detection]]]
 
 
 class Stream:
     def __init__(self, name: str, tracker: Tracker, limit: LimitInForce):
         self._name, self._tracker, self._limit = name, tracker, limit
-        self._clock, self._health = Clock(), HealthMonitor()
+        self._clock, self._health, self._schedule = Clock(), HealthMonitor(), Schedule()
         self._lock = threading.Lock()
         self._frame, self._time, self._dropped = 0, 0.0, 0
-        self._shape: tuple[int, ...] = ()
+        self._size = (0, 0)
         self._stated = SpeedLimit()
 
-    def advance(self, capture: Capture, detect: Detect) -> FrameResult:
+    def advance(self, capture: Capture, detect: Detect) -> Work[FrameResult]:
+        """The networks run between its two turns with the lock, and if they fail the stream is as it was."""
+        frame = capture.frame
         with self._lock:
-            image = capture.image
-            if image is None:
+            if frame is None:
                 self._limit.forget()
+                self._schedule = Schedule()
                 return self._result(capture, self._tracker.flush(), self._health.lose(capture.time, capture.cause))
-            detections = detect(image)
+            schedule = copy(self._schedule) if frame.size == self._size else Schedule()
+            gap = self._clock.gap_to(capture.time)
+            turn, turns = schedule.next_turn(frame, gap)
+            plan = Plan(turn, turns, self._tracker.watches(self._frame + 1, gap, turns) if turns > 1 else ())
+        detections = yield from detect(frame, plan)
+        with self._lock:
             now = self._clock.tick(capture.time)
             # Old positions and speeds mean nothing on another clock, or in another size of picture.
-            if afresh := now.jumped or image.shape != self._shape:
+            if afresh := now.jumped or frame.size != self._size:
                 self._health.restart()
-            self._frame, self._shape = now.frame, image.shape
-            found = self._tracker.update(image, detections, now, afresh)
-            changes = self._health.look(image, now, bool(found.signs))
-            self._limit.update(image, now, found, self._health.state)
+            self._frame, self._size, self._schedule = now.frame, frame.size, schedule
+            found = self._tracker.update(frame, detections, now, afresh)
+            changes = self._health.look(frame, now, bool(found.signs))
+            self._limit.update(frame, now, found, self._health.state)
             if capture.last:
                 self._tracker.flush(found)
                 self._limit.finish()
             return self._result(capture, found, changes)
 
-    def photograph(self, capture: Capture, detect: Detect, path: Path) -> FrameResult:
+    def photograph(
+        self, capture: Capture, detect: Callable[[Frame], Work[list[Detection]]], path: Path
+    ) -> Work[FrameResult]:
         """A picture that has nothing to do with the ones around it, and so tells of no drive."""
-        assert capture.image is not None
+        assert capture.frame
+        detections = yield from detect(capture.frame)
         now = replace(self._clock.tick(capture.time), photograph=True)
         self._frame = now.frame
-        found = self._tracker.flush(self._tracker.update(capture.image, detect(capture.image), now))
+        found = self._tracker.flush(self._tracker.update(capture.frame, detections, now))
         return replace(self._result(capture, found, ()), path=path)
 
     def finish(self) -> FrameResult:
@@ -78,7 +92,7 @@ class Stream:
             captured_at=time.time() - age,
             age=age,
             dropped=capture.dropped,
-            image=capture.image,
+            image=capture.frame,
             speed_limit=limit,
             passed=tuple(found.passed),
             speed_limit_changed=(limit.state, limit.value, limit.unit) != (before.state, before.value, before.unit),

@@ -13,6 +13,7 @@ from dhn_edge.imaging.images import list_images, read_image
 
 SIZES = {"480p": (854, 480), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
 _HELD_OUT_SCENES = 100
+_ZOOM, _SHAKE = 1.008, 0.001  # a frame; the second in frame heights
 
 
 @dataclass
@@ -43,6 +44,19 @@ class Inputs:
             frame[y : y + side, x : x + side] = cv2.resize(crop, (side, side))
             boxes.append(np.add((x, y, x + side, y + side), np.array((1, 1, -1, -1)) * (side // 12)))
         return frame, np.array(boxes)
+
+
+def drive_into(scene, size, frames=45, seed=0):
+    """Video of a scene coming closer, from a camera that shakes, with a sensor's grain."""
+    rng = np.random.default_rng(seed)
+    grain = rng.integers(5, size=(size[1] + frames, size[0], 3), dtype=np.uint8)
+    height, width = scene.shape[:2]
+    for step in range(frames):
+        view = (
+            cv2.getRotationMatrix2D((width / 2, height / 2), 0, _ZOOM**step) * np.divide(size, (width, height))[:, None]
+        )
+        view[:, 2] += rng.normal(0, size[1] * _SHAKE, 2)
+        yield cv2.add(cv2.warpAffine(scene, view, size, borderMode=cv2.BORDER_REPLICATE), grain[step : step + size[1]])
 
 
 def each(items, call):

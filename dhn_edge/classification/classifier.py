@@ -1,6 +1,6 @@
 """Reads single signs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,14 @@ from dhn_edge.classification.cascade import Cascade, Evidence, Stage
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.classification.quality import Quality
 from dhn_edge.errors import InputError
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.imaging.images import ColorOrder, Picture, to_bgr
 from dhn_edge.model_format.spec import ClassifierSpec
 from dhn_edge.results import Prediction
 
+type Cut = tuple[Bytes, bool]  # a box's pixels, and whether the frame's edge cuts the sign off
+
+_NO_PIXELS = np.empty((0, 0, 3), np.uint8)
 _LEAST_VISIBLE_SHARE = 0.8
 _LEAST_ASPECT_AT_AN_EDGE = 0.72
 _INVALID = Quality().with_fault(reasons.INVALID_BOX)
@@ -70,8 +74,11 @@ class Classifier:
         """Read the signs in tight boxes (x1, y1, x2, y2) of one frame. A box that holds no pixels is flagged."""
         return self.read_boxes(to_bgr(frame, color), as_boxes(boxes)).predictions(self.rule)
 
-    def read_boxes(self, frame: Bytes, boxes: Floats, in_a_stream: bool = False) -> Evidence:
-        cuts = [_cut(frame, box) for box in boxes.tolist()]
+    def read_boxes(self, image: Bytes, boxes: Floats) -> Evidence:
+        frame = Frame(image)
+        return self.read_cuts([cut_out(frame, box) for box in boxes.tolist()])
+
+    def read_cuts(self, cuts: Sequence[Cut], in_a_stream: bool = False) -> Evidence:
         valid = [index for index, (picture, _) in enumerate(cuts) if picture.size]
         found = self.cascade.read([cuts[index][0] for index in valid], in_a_stream)
         logits = np.zeros((len(cuts), found.logits.shape[1]), np.float32)
@@ -113,18 +120,17 @@ def _plain(values: Any) -> Any:
     return values.tolist() if hasattr(values, "detach") else values
 
 
-def _cut(frame: Bytes, box: list[float]) -> tuple[Bytes, bool]:
-    """The box's pixels, and whether the frame's edge cuts the sign off."""
-    height, width = frame.shape[:2]
+def cut_out(frame: Frame, box: Sequence[float]) -> Cut:
+    width, height = frame.size
     x1, y1, x2, y2 = map(round, box)
     left, top, right, bottom = max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)
     across, down = right - left, bottom - top
     if across <= 0 or down <= 0:
-        return frame[:0], False
+        return _NO_PIXELS, False
     # A detector may clip its boxes itself. Then the sign shows as a box that is too narrow against one edge.
     cut_off = (
         across * down / ((x2 - x1) * (y2 - y1)) < _LEAST_VISIBLE_SHARE
         or ((left == 0) != (right == width) and across < _LEAST_ASPECT_AT_AN_EDGE * down)
         or ((top == 0) != (bottom == height) and down < _LEAST_ASPECT_AT_AN_EDGE * across)
     )
-    return frame[top:bottom, left:right], cut_off
+    return frame.cut((left, top, right, bottom)), cut_off

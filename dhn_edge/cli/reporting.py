@@ -103,7 +103,7 @@ class Report:
         return add_if_possible
 
     def _tell_cause(self, result: FrameResult) -> None:
-        if result.image is not None:
+        if result.size is not None:
             self._causes.pop(result.source, None)
         elif result.cause and result.cause not in self._causes.setdefault(result.source, set()):
             self._causes[result.source].add(result.cause)

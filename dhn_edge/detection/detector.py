@@ -1,19 +1,20 @@
-"""Finding and reading the signs of one frame."""
+"""Reading the boxes of one frame: which are signs, which are parts of one, and which are the plates under one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Floats
-from dhn_edge.backends import Network
+from dhn_edge.arrays import Floats
 from dhn_edge.catalogue.meaning import LIMITS
-from dhn_edge.classification.classifier import Classifier
+from dhn_edge.classification.classifier import cut_out
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.classification.quality import Quality
-from dhn_edge.detection.finder import find_boxes
+from dhn_edge.detection.networks import Read, Work
 from dhn_edge.detection.stacks import board_around, place_under, stack_under, taller_boxes
 from dhn_edge.imaging.boxes import Box, areas, intersections
-from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN, FinderSpec
+from dhn_edge.imaging.frames import Frame
+from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN
 from dhn_edge.results import Prediction
 
 # A box that the finder is not sure of counts only if the classifier names it.
@@ -23,8 +24,6 @@ _SURELY = 0.6
 _LIKELY_PLATE, _PLATE_UNBOXED = 0.3, 0.6
 _CONDITION_UNBOXED = 0.8
 _INSIDE = 0.6
-# Most weaker boxes are clutter that costs a classification, and a real sign scores more in a later frame.
-_LOWEST_SCORE_IN_A_STREAM = 0.5
 _SMALLEST_SIGN = 13  # pixels; nothing can be read from less
 
 
@@ -37,6 +36,9 @@ class Detection:
     quality: Quality
     prediction: Prediction
     conditions: tuple[str, ...] = ()  # the plates under it, by label or as "unread_plate"
+    # In a stream: the finder's box for it and then those that adjoin it, and whether the reading is an earlier frame's.
+    anchors: tuple[Box, ...] = ()
+    carried: bool = False
 
     @property
     def stands_alone(self) -> bool:
@@ -44,63 +46,80 @@ class Detection:
         return self.score >= SURE_FINDER_SCORE or not self.prediction.needs_review
 
 
-def detect_signs(frame: Bytes, finder: Network[FinderSpec], classifier: Classifier, still: bool) -> list[Detection]:
-    threshold = finder.spec.threshold if still else max(finder.spec.threshold, _LOWEST_SCORE_IN_A_STREAM)
-    return read_boxes(frame, *find_boxes(frame, finder.run, threshold, still), classifier, still)
+class BoxReader:
+    """Reads each box of one frame at most once."""
 
+    def __init__(self, frame: Frame, rule: DecisionRule, still: bool):
+        self._frame, self._rule, self._still = frame, rule, still
+        self._looks: dict[Box, Detection | None] = {}
 
-def read_boxes(frame: Bytes, boxes: Floats, scores: Floats, classifier: Classifier, still: bool) -> list[Detection]:
-    """The signs among a detector's boxes (N, 4), whose scores (N,) are in 0-1."""
-    seen = _read(frame, boxes, scores, classifier, still)
-    signs: list[Detection] = []
-    plates: list[Detection] = []
-    for each in _without_parts(seen) if len(seen) > 1 else seen:
-        (plates if _plate_probability(each, classifier.rule) > _LIKELY_PLATE else signs).append(each)
-    signs = [_whole_sign(sign, frame, classifier, still) for sign in signs]
-    # A limit with a plate must never pass for one without, so the place is read even where nobody boxed it.
-    boxed = [plate.box for plate in plates]
-    if places := [place_under(sign.box) for sign in signs if _is_a_limit(sign) and not stack_under(sign.box, boxed)]:
-        looks = _read(frame, np.array(places), np.zeros(len(places)), classifier, still)
-        plates += [look for look in looks if _plate_probability(look, classifier.rule) > _PLATE_UNBOXED]
-    return _with_plates(signs, plates) if plates else signs
+    def signs_in(
+        self, boxes: Sequence[Box], scores: Sequence[float], foreseen: Sequence[Box] = ()
+    ) -> Work[list[Detection]]:
+        """The signs among a detector's boxes, whose scores are in 0-1. `foreseen` boxes are read in the same batch."""
+        rule = self._rule
+        yield from self._read([*boxes, *foreseen])
+        seen = [look for box, score in zip(boxes, scores, strict=True) if (look := self._look_at(box, score))]
+        signs: list[Detection] = []
+        plates: list[Detection] = []
+        for each in _without_parts(seen) if len(seen) > 1 else seen:
+            (plates if _plate_probability(each, rule) > _LIKELY_PLATE else signs).append(each)
+        boxed = [plate.box for plate in plates]
+        yield from self._read([box for sign in signs for box in surroundings(sign.box, sign.prediction, boxed)])
+        signs = list(map(self._whole_sign, signs))
+        places = [place for sign in signs for place in _unboxed_place(sign.box, sign.prediction, boxed)]
+        yield from self._read(places)  # under a sign that has turned out to be larger
+        looks = filter(None, (self._looks[place] for place in places))
+        plates += [look for look in looks if _plate_probability(look, rule) > _PLATE_UNBOXED]
+        return _with_plates(signs, plates) if plates else signs
 
+    def _read(self, boxes: Sequence[Box]) -> Work[None]:
+        """Nothing is seen in a box that is too small, or surely holds no sign."""
+        new = dict.fromkeys(box for box in boxes if box not in self._looks)
+        self._looks |= new
+        if not (large := [box for box in new if max(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_SIGN]):
+            return
+        evidence = yield Read([cut_out(self._frame, box) for box in large], not self._still)
+        rule, (width, height) = self._rule, self._frame.size
+        for box, logits, probabilities, quality in zip(
+            large, evidence.logits, rule.probabilities(evidence.logits), evidence.qualities, strict=True
+        ):
+            x1, y1, x2, y2 = inside = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
+            if x1 < x2 and y1 < y2 and rule.probability_of(NOT_A_SIGN, probabilities) < _SURELY:
+                [prediction] = rule.predictions(probabilities[None], [quality])
+                self._looks[box] = Detection(inside, 0.0, logits, probabilities, quality, prediction)
 
-def _read(frame: Bytes, boxes: Floats, scores: Floats, classifier: Classifier, still: bool) -> list[Detection]:
-    """Without the boxes that are too small, or surely hold no sign."""
-    large = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) >= _SMALLEST_SIGN
-    boxes, scores = boxes[large], scores[large]
-    if not len(boxes):
-        return []
-    rule, evidence = classifier.rule, classifier.read_boxes(frame, boxes, in_a_stream=not still)
-    inside = np.rint(np.clip(boxes, 0, frame.shape[1::-1] * 2)).astype(int).tolist()
-    probabilities = rule.probabilities(evidence.logits)
-    predictions = rule.predictions(probabilities, evidence.qualities)
-    found = zip(inside, scores.tolist(), evidence.logits, probabilities, evidence.qualities, predictions, strict=True)
-    return [
-        Detection((x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction)
-        for (x1, y1, x2, y2), score, logits, own_probabilities, quality, prediction in found
-        if x1 < x2 and y1 < y2 and rule.probability_of(NOT_A_SIGN, own_probabilities) < _SURELY
-    ]
+    def _look_at(self, box: Box, score: float) -> Detection | None:
+        look = self._looks[box]
+        return look and Detection(look.box, score, look.logits, look.probabilities, look.quality, look.prediction)
 
-
-def _whole_sign(sign: Detection, frame: Bytes, classifier: Classifier, still: bool) -> Detection:
-    """A zone's middle is a whole plain limit, and so is that of SCHOOL, SPEED LIMIT 20. So it looks wider."""
-    meaning = sign.prediction.meaning
-    if sign.prediction.needs_review or not (meaning and meaning.kind == "speed_limit"):
+    def _whole_sign(self, sign: Detection) -> Detection:
+        meaning = sign.prediction.meaning
+        for look in filter(None, (self._look_at(box, sign.score) for box in _wider_boxes(sign.box, sign.prediction))):
+            whole, confidence = look.prediction.meaning, look.prediction.confidence
+            is_conditional = whole and whole.kind == "conditional_speed_limit" and confidence > _CONDITION_UNBOXED
+            is_zone = whole and meaning and (whole.kind, whole.value) == ("speed_limit_zone", meaning.value)
+            if is_conditional or (is_zone and not look.prediction.needs_review):
+                return look
         return sign
-    boxes = np.array(taller_boxes(sign.box) if sign.prediction.label.endswith("_mph") else [board_around(sign.box)])
-    for look in _read(frame, boxes, np.full(len(boxes), sign.score), classifier, still):
-        whole, confidence = look.prediction.meaning, look.prediction.confidence
-        is_conditional = whole and whole.kind == "conditional_speed_limit" and confidence > _CONDITION_UNBOXED
-        is_zone = whole and (whole.kind, whole.value) == ("speed_limit_zone", meaning.value)
-        if is_conditional or (is_zone and not look.prediction.needs_review):
-            return look
-    return sign
 
 
-def _is_a_limit(detection: Detection) -> bool:
-    meaning = detection.prediction.meaning
-    return bool(meaning and meaning.kind in LIMITS and not detection.prediction.needs_review)
+def surroundings(box: Box, reading: Prediction, plates: Sequence[Box] = ()) -> list[Box]:
+    """What else must be read before a sign is taken for a plain limit."""
+    return _wider_boxes(box, reading) + _unboxed_place(box, reading, plates)
+
+
+def _wider_boxes(box: Box, reading: Prediction) -> list[Box]:
+    """A zone's middle is a whole plain limit, and so is that of SCHOOL, SPEED LIMIT 20."""
+    if reading.needs_review or not (reading.meaning and reading.meaning.kind == "speed_limit"):
+        return []
+    return taller_boxes(box) if reading.label.endswith("_mph") else [board_around(box)]
+
+
+def _unboxed_place(box: Box, reading: Prediction, plates: Sequence[Box]) -> list[Box]:
+    """A limit with a plate must never pass for one without, so the place is read even where nobody boxed it."""
+    is_a_limit = reading.meaning and reading.meaning.kind in LIMITS and not reading.needs_review
+    return [place_under(box)] if is_a_limit and not stack_under(box, plates) else []
 
 
 def _plate_probability(detection: Detection, rule: DecisionRule) -> float:

@@ -47,3 +47,19 @@ def stack_under(sign: Box, boxes: Sequence[Box]) -> list[int]:
             stack.append(index)
             bottom = y2
     return stack
+
+
+def poles(boxes: Sequence[Box]) -> list[list[Box]]:
+    """The boxes in groups, so that those that overlap or hang one under another are together."""
+    groups: list[list[Box]] = []
+    for box in boxes:
+        joined = [group for group in groups if any(_adjoin(box, other) for other in group)]
+        groups = [group for group in groups if group not in joined]
+        groups.append([*(other for group in joined for other in group), box])
+    return groups
+
+
+def _adjoin(one: Box, other: Box) -> bool:
+    if one[0] >= other[2] or other[0] >= one[2]:
+        return False
+    return max(one[1] - other[3], other[1] - one[3]) <= _GAPS[1] * max(one[2] - one[0], other[2] - other[0])

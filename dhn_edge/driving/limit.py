@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.driving.approach import Approach
 from dhn_edge.driving.notices import Notice, NoticeReader, limit_after
 from dhn_edge.driving.scene import Scene
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.results import Health, SpeedLimit
 from dhn_edge.tracking.clock import Moment
 from dhn_edge.tracking.track import Track
@@ -43,7 +43,7 @@ class LimitInForce:
         self._now = self._saw_at = 0.0
         self._blind_until = -math.inf
 
-    def update(self, image: Bytes, now: Moment, found: Findings, health: Health) -> None:
+    def update(self, frame: Frame, now: Moment, found: Findings, health: Health) -> None:
         self._now = now.elapsed
         if now.jumped or now.elapsed - self._saw_at > _LONGEST_BLINDNESS:
             self._blind_until = now.elapsed
@@ -52,7 +52,7 @@ class LimitInForce:
         if health == "covered":
             self.forget()
         elif self._signs or found.in_view or self.current.state in ("known", "ended"):
-            self._follow(image, found)
+            self._follow(frame, found)
             revised = {event.track_id for event in found.events} | {track.id for track in found.ended}
             for track, sign in self._signs.items():
                 just_passed = not sign.passed and self._is_behind(track) and not self._waits_for_another(track)
@@ -74,17 +74,17 @@ class LimitInForce:
         self._signs.clear()
         self.current = self._settled = SpeedLimit()
 
-    def _follow(self, image: Bytes, found: Findings) -> None:
+    def _follow(self, frame: Frame, found: Findings) -> None:
         # The scene's motion costs time, and matters only while a limit may be in view.
         limits = [track for track in found.in_view if self._reader.may_be_about_limits(track)]
-        step = self._scene.step(image, self._now) if limits else None
+        step = self._scene.step(frame, self._now) if limits else None
         for track in found.in_view:
             if sign := self._signs.get(track):
                 sign.approach.follow(step)
                 if track in limits and sign.approach.travels_with_us:
                     track.object_to(TRAVELS_WITH_US)
             else:
-                self._signs[track] = _Sign(Approach(track, max(image.shape[:2])))
+                self._signs[track] = _Sign(Approach(track, max(frame.size)))
         for track in found.ended:
             sign = self._signs.get(track)
             if sign and self._reader.read(sign.approach) is None:

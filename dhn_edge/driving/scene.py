@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Flags, Floats
+from dhn_edge.imaging.frames import Frame
 
 _WIDTH, _HEIGHT = 160, 90
 _INTERVAL = 0.13  # seconds between measurements: long enough to show a slow drive, and to cost little
@@ -30,18 +31,14 @@ class Scene:
         self._previous: Bytes | None = None
         self._time = -np.inf
 
-    def step(self, frame: Bytes, time: float) -> SceneStep | None:
+    def step(self, frame: Frame, time: float) -> SceneStep | None:
         """The motion since the last measurement, if it is time for another."""
         if time - self._time < _INTERVAL:
             return None
         previous, seconds = self._previous, time - self._time
-        grey = _thumbnail(frame)
+        grey = cv2.pyrDown(frame.grey((2 * _WIDTH, 2 * _HEIGHT)))
         self._previous, self._time = grey, time
         return None if previous is None or seconds > _STALE else replace(_measure(previous, grey), seconds=seconds)
-
-
-def _thumbnail(frame: Bytes) -> Bytes:
-    return cv2.pyrDown(cv2.cvtColor(cv2.resize(frame, (2 * _WIDTH, 2 * _HEIGHT)), cv2.COLOR_BGR2GRAY))
 
 
 def _measure(before: Bytes, after: Bytes) -> SceneStep:

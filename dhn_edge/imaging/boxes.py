@@ -22,3 +22,22 @@ def iou(first: Floats, second: Floats) -> Floats:
     """Intersection over union, as (N, M)."""
     shared = intersections(first, second)
     return shared / (areas(first)[:, None] + areas(second) - shared)
+
+
+def whole_boxes(boxes: Floats) -> list[Box]:
+    return [(round(x1), round(y1), round(x2), round(y2)) for x1, y1, x2, y2 in boxes.tolist()]
+
+
+def overlap(one: Box, other: Box) -> float:
+    """`iou` of one pair, for which arrays would cost more than they save."""
+    across = min(one[2], other[2]) - max(one[0], other[0])
+    if across <= 0 or (down := min(one[3], other[3]) - max(one[1], other[1])) <= 0:
+        return 0.0
+    both = (one[2] - one[0]) * (one[3] - one[1]) + (other[2] - other[0]) * (other[3] - other[1])
+    return across * down / (both - across * down)
+
+
+def moved_with(box: Box, before: Box, after: Box) -> Box:
+    """Each side moves as far as the same side of another box did."""
+    x1, y1, x2, y2 = (side + new - old for side, old, new in zip(box, before, after, strict=True))
+    return x1, y1, x2, y2

@@ -8,6 +8,7 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.imaging.boxes import Box
+from dhn_edge.imaging.frames import Frame
 
 _MOST_SAMPLES_PER_SIDE = 4
 
@@ -20,12 +21,13 @@ class Crop:
     box: Box
 
     @staticmethod
-    def around(frame: Bytes, box: Box, margin: float) -> Crop:
+    def around(frame: Frame, box: Box, margin: float) -> Crop:
         """A copy of a box that lies in the frame, with this share of its size added on each side."""
         x1, y1, x2, y2 = box
         rim = round(margin * max(x2 - x1, y2 - y1))
         left, top = max(x1 - rim, 0), max(y1 - rim, 0)
-        return Crop(frame[top : y2 + rim, left : x2 + rim].copy(), (x1 - left, y1 - top, x2 - left, y2 - top))
+        picture = frame.cut((left, top, min(x2 + rim, frame.size[0]), min(y2 + rim, frame.size[1])))
+        return Crop(picture.copy(), (x1 - left, y1 - top, x2 - left, y2 - top))
 
     @property
     def tight(self) -> Bytes:

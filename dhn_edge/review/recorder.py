@@ -14,6 +14,7 @@ from dhn_edge.arrays import Bytes
 from dhn_edge.classification.classifier import Classifier
 from dhn_edge.errors import InputError
 from dhn_edge.imaging.crops import Crop
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.review.backlog import Backlog, Destination
 from dhn_edge.review.items import NewItem
 from dhn_edge.tracking.track import Track, side_of
@@ -93,14 +94,14 @@ class TrackRecorder:
         self._views: dict[int, dict[tuple[bool, int], _View]] = {}
         self._random = random.Random()
 
-    def observe(self, track: Track, image: Bytes) -> None:
+    def observe(self, track: Track, frame: Frame) -> None:
         seen, views = track.last, self._views.setdefault(track.id, {})
         merit = (not seen.quality.faults, int(math.log(side_of(seen), _SIZE_STEP)))
         if merit in views and views[merit].score >= seen.score:
             return
-        crop = Crop.around(image, seen.box, _MARGIN)
-        frame = image.copy() if self._writer.options.keep_frames else None
-        views[merit] = _View(merit, seen.score, crop, time.time(), track.time, frame)
+        crop = Crop.around(frame, seen.box, _MARGIN)
+        whole = frame.image.copy() if self._writer.options.keep_frames else None
+        views[merit] = _View(merit, seen.score, crop, time.time(), track.time, whole)
         if len(views) > _CROPS_PER_ITEM:
             del views[min(views)]
 

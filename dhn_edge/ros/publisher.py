@@ -55,7 +55,7 @@ class ResultPublisher:
 
     def write(self, result: FrameResult, header: Any) -> None:
         """`header` is that of the result's frame."""
-        if self._signs and result.image is not None:
+        if self._signs and result.size is not None:
             self._signs.publish(detection_array(self._vision_messages, header, self._as_mounted(result)))
         if result.speed_limit_changed:
             self._publish_limit(result.speed_limit, result.time)
@@ -70,9 +70,9 @@ class ResultPublisher:
         self._publish_limit(SpeedLimit(), None)
 
     def _as_mounted(self, result: FrameResult) -> list[Sign]:
-        assert result.image is not None
+        assert result.size is not None
         boxes = np.array([sign.box for sign in result.signs]).reshape(-1, 4)
-        boxes = self._unmounting.upright_boxes(boxes, result.image)
+        boxes = self._unmounting.upright_boxes(boxes, result.size)
         return [replace(sign, box=tuple(box)) for sign, box in zip(result.signs, boxes.tolist(), strict=True)]
 
     def _publish_limit(self, limit: SpeedLimit, seconds: float | None) -> None:

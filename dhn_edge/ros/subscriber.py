@@ -10,6 +10,7 @@ from rclpy.qos import QoSProfile, qos_profile_sensor_data
 from sensor_msgs.msg import CompressedImage, Image
 
 from dhn_edge.errors import InputError
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.sources.capture import Capture
 from dhn_edge.sources.feeds import LOST_AFTER, REMINDER_INTERVAL
 from dhn_edge.sources.ros_images import IMAGE_TYPES, HeaderClock, message_to_bgr
@@ -50,7 +51,7 @@ class ImageSubscriber:
                 if message is not None and (image := self._decode(message)) is not None:
                     self.header, seconds, arrived = message.header, clock.time_of(message, now), now
                     lost_at = now + LOST_AFTER
-                    yield Capture(image, seconds, arrived, self._dropped)
+                    yield Capture(Frame(image), seconds, arrived, self._dropped)
                 elif now >= lost_at:
                     lost_at = now + REMINDER_INTERVAL
                     self._warn(cause := self._look_into_silence())

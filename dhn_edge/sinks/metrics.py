@@ -58,8 +58,8 @@ class Metrics:
             self._events.labels(source, "accepted").inc(len(result.events) - flagged)
         self._dropped.labels(source).inc(max(0, result.dropped - self._counted_drops.get(source, 0)))
         self._counted_drops[source] = result.dropped
-        self._frames.labels(source).inc(result.image is not None)
-        if result.image is not None:
+        self._frames.labels(source).inc(result.size is not None)
+        if result.size is not None:
             self._latency.labels(source).observe(result.age)
             self._last_frame.labels(source).set(result.captured_at)
 

@@ -73,7 +73,7 @@ class Status:
         }
 
     def write(self, result: FrameResult) -> None:
-        if result.image is not None:
+        if result.size is not None:
             self._whole.add(result)
             self._recent.add(result)
         self._latest[result.source] = result

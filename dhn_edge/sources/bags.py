@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dhn_edge.errors import InputError, SourceError
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.imaging.images import natural_order
 from dhn_edge.sources.bag_files import BagPath, is_unfinished
 from dhn_edge.sources.capture import Capture
@@ -122,7 +123,7 @@ def read_bag(path: Path, topic: str | None) -> Generator[Capture]:
         for received, message in bag.messages(topic):
             count += 1
             try:
-                yield Capture(message_to_bgr(message), clock.time_of(message, received))
+                yield Capture(Frame(message_to_bgr(message)), clock.time_of(message, received))
             except InputError as error:
                 bad, first_cause = bad + 1, first_cause or str(error)
     if bad:

@@ -10,7 +10,7 @@ from functools import partial
 import cv2
 
 from dhn_edge.errors import InputError, SourceError
-from dhn_edge.imaging.images import to_bgr
+from dhn_edge.imaging.frames import as_frame
 from dhn_edge.sources.addresses import without_secrets
 from dhn_edge.sources.feeds import LazyImage
 
@@ -72,7 +72,7 @@ def _frames(capture: cv2.VideoCapture, name: str, cure: str) -> Generator[LazyIm
         if not capture.isOpened():
             raise SourceError(f"cannot open {name}; {cure}")
         while (read := capture.read())[0]:
-            yield partial(to_bgr, read[1])
+            yield partial(as_frame, read[1])
         raise SourceError(f"{name} gives no picture; {cure}")
     finally:
         capture.release()

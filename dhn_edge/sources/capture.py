@@ -4,8 +4,8 @@ import numbers
 from dataclasses import dataclass, field
 from time import monotonic
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.errors import InputError
+from dhn_edge.imaging.frames import Frame
 
 # Assumed where frames come with no times: in folders and iterables.
 FRAME_RATE = 30
@@ -13,7 +13,7 @@ FRAME_RATE = 30
 
 @dataclass(frozen=True, slots=True)
 class Capture:
-    image: Bytes | None  # None says that the source is lost
+    frame: Frame | None  # None says that the source is lost
     time: float  # seconds, on the source's clock
     arrived: float = field(default_factory=monotonic)
     dropped: int = 0

@@ -9,9 +9,12 @@ import numpy as np
 
 from dhn_edge.arrays import Bytes, Integers
 from dhn_edge.errors import InputError, SourceError
+from dhn_edge.imaging.frames import Frame, Yuv
 from dhn_edge.imaging.images import check_size
 
 _PQ, _HLG = 16, 18  # the transfer curves of HDR, as H.273 numbers them
+_IS_BT709 = {1: True, 2: False, 5: False, 6: False}  # its matrices; the others here are BT.601, or not stated
+_FULL_RANGE = 2
 _BT2020_TO_BT709 = np.array([[1.1187, -0.1006, -0.0182], [-0.0083, 1.1329, -0.1246], [-0.0728, -0.5876, 1.6605]])  # BGR
 _PAPER_WHITE = 8192  # in 16-bit linear light, which leaves room for highlights
 _KNEE = 0.8  # the share of paper white above which light is compressed
@@ -26,7 +29,7 @@ class Display:
         crop = stream.codec_context.coded_side_data.get("frame_cropping")
         self._crop = struct.unpack("<4I", crop) if crop else (0, 0, 0, 0)
 
-    def show(self, frame: Any) -> Bytes:
+    def show(self, frame: Any) -> Frame:
         top, bottom, left, right = self._crop
         width, height = frame.width - left - right, frame.height - top - bottom
         # The short side of a pixel is stretched, so that no detail is lost.
@@ -35,13 +38,26 @@ class Display:
             check_size(*(max(side, 0) for side in size))
         except InputError as error:
             raise SourceError(f"{self._name}: {error}") from None
-        image = frame.to_ndarray(format="bgr24")[top : top + height, left : left + width]
-        if frame.color_trc in (_PQ, _HLG):
-            image = _to_standard_range(image, frame.color_trc)
-        if size != (width, height):
-            image = cv2.resize(image, size)
+        is_plain = size == (width, height) == (frame.width, frame.height) and frame.color_trc not in (_PQ, _HLG)
+        shown = _in_planes(frame) if is_plain else None
+        if shown is None:
+            image = frame.to_ndarray(format="bgr24")[top : top + height, left : left + width]
+            if frame.color_trc in (_PQ, _HLG):
+                image = _to_standard_range(image, frame.color_trc)
+            shown = Frame(np.ascontiguousarray(image if size == (width, height) else cv2.resize(image, size)))
         matrix = frame.side_data.get("DISPLAYMATRIX")
-        return np.ascontiguousarray(image if matrix is None else _orient(image, bytes(matrix)))
+        return shown if matrix is None else shown.each_plane(lambda plane: _orient(plane, bytes(matrix)))
+
+
+def _in_planes(frame: Any) -> Frame | None:
+    """The decoder's own memory, for the formats that nearly all video has."""
+    name = frame.format.name
+    if name not in ("yuv420p", "yuvj420p") or frame.colorspace not in _IS_BT709 or frame.width % 2 or frame.height % 2:
+        return None
+    planes = (
+        np.ndarray((each.height, each.width), np.uint8, each, strides=(each.line_size, 1)) for each in frame.planes
+    )
+    return Frame(*planes, yuv=Yuv(_IS_BT709[frame.colorspace], name == "yuvj420p" or frame.color_range == _FULL_RANGE))
 
 
 def _orient(image: Bytes, matrix: bytes) -> Bytes:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.errors import DhnError, SourceError
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.sources.capture import Capture
 
 LOST_AFTER = 1.2  # seconds without a frame
@@ -20,8 +20,8 @@ READ_AHEAD = 4
 _LONGEST_WAIT_TO_CLOSE = 1.0
 _SILENCE = "no frame is arriving; check the camera and its cable or network"
 
-# Decoding must keep up with the source, but only the frames that are used need converting to BGR.
-LazyImage = Callable[[], Bytes]
+# Decoding must keep up with the source, but only the frames that are used need making fit to show.
+LazyImage = Callable[[], Frame]
 Connect = Callable[[], Generator[LazyImage]]
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dhn_edge.errors import InputError, SourceError
-from dhn_edge.imaging.images import read_image, to_bgr
+from dhn_edge.imaging.frames import as_frame
 from dhn_edge.sources.capture import FRAME_RATE, Capture, checked_time
 
 
@@ -14,7 +14,7 @@ def read_files(paths: list[Path]) -> Generator[Capture]:
     errors = []
     for index, path in enumerate(paths):
         try:
-            yield Capture(read_image(path), index / FRAME_RATE)
+            yield Capture(as_frame(path), index / FRAME_RATE)
         except InputError as error:
             errors.append(error)
     if errors:
@@ -28,4 +28,4 @@ def read_iterable(frames: Iterable[Any]) -> Generator[Capture]:
             yield item
             continue
         picture, timestamp = item if isinstance(item, tuple) and len(item) == 2 else (item, index / FRAME_RATE)
-        yield Capture(to_bgr(picture), checked_time(timestamp))
+        yield Capture(as_frame(picture), checked_time(timestamp))

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 import cv2
 
 from dhn_edge.errors import DhnError, InputError, ModelError, SourceError
-from dhn_edge.imaging.images import read_image
+from dhn_edge.imaging.frames import as_frame
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.sources.bags import open_bag, topics_to_split
 from dhn_edge.sources.capture import Capture
@@ -65,13 +65,13 @@ class Reader:
         self.read_frames(partial(video_frames, path), self._with_positions(video_metadata(path)))
 
     def read_photo(self) -> None:
-        image = self._settings.mounting.upright(read_image(self._recording.path))
+        frame = self._settings.mounting.upright(as_frame(self._recording.path))
         metadata = photo_metadata(self._recording.path)
         # A photograph's own position needs no clock, and so cannot be matched wrongly.
         metadata = metadata if metadata.fixes else self._with_positions(metadata)
         route = Route(metadata.fixes, metadata.direction) if metadata.fixes else None
-        collector = SightingCollector(self._lens(image.shape[1], metadata), route, metadata.start)
-        collector.add_photo(image, self._pipeline.detect(image))
+        collector = SightingCollector(self._lens(frame.size[0], metadata), route, metadata.start)
+        collector.add_photo(frame, self._pipeline.detect(frame))
         self.reading.frames = 1
         self._keep(collector, route, metadata, 0)
 
@@ -121,10 +121,10 @@ class Reader:
         stream = uuid.uuid4().hex  # a worker's threads share the pipeline
         try:
             for capture in frames(sampler.wants):
-                assert capture.image is not None
-                image = self._settings.mounting.upright(capture.image)
-                result = self._pipeline.process(image, capture.time, source=stream)
-                lens = self._lens(image.shape[1], metadata)
+                assert capture.frame
+                frame = self._settings.mounting.upright(capture.frame)
+                result = self._pipeline.process(frame, capture.time, source=stream)
+                lens = self._lens(frame.size[0], metadata)
                 collector = collector or SightingCollector(lens, route, metadata.start)
                 collector.add_frame(result)
                 sampler.searched(capture.time, result.signs, lens)

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from dhn_edge.arrays import Bytes, Floats
+from dhn_edge.arrays import Floats
 from dhn_edge.imaging.boxes import Box
 from dhn_edge.imaging.crops import Crop
-from dhn_edge.results import FrameResult, PassedSign, Sign
+from dhn_edge.imaging.frames import Frame
+from dhn_edge.results import FrameResult, PassedSign, Sign, frame_of
 from dhn_edge.survey.geometry.route import Route
 from dhn_edge.survey.geometry.triangulation import Fit, Lens, locate
 from dhn_edge.survey.positions.clocks import is_set
@@ -53,9 +54,9 @@ class SightingCollector:
         return sorted(found, key=lambda sighting: sighting.time)
 
     def add_frame(self, result: FrameResult) -> None:
-        if result.image is not None:
+        if frame := frame_of(result):
             for sign in result.signs:
-                self._observe(self._tracks.setdefault(sign.track_id, _Track()), sign.box, result.image, result.time)
+                self._observe(self._tracks.setdefault(sign.track_id, _Track()), sign.box, frame, result.time)
         for passed in result.passed:
             if track := self._tracks.pop(passed.track_id, None):
                 self._add(track, passed)
@@ -63,21 +64,21 @@ class SightingCollector:
             key: each for key, each in self._tracks.items() if result.time - each.last_seen < _FORGOTTEN_AFTER
         }
 
-    def add_photo(self, image: Bytes, signs: list[Sign]) -> None:
+    def add_photo(self, frame: Frame, signs: list[Sign]) -> None:
         for sign in signs:
-            self._observe(track := _Track(), sign.box, image, 0.0)
+            self._observe(track := _Track(), sign.box, frame, 0.0)
             self._add(track, sign)
 
-    def _observe(self, track: _Track, box: Box, image: Bytes, time: float) -> None:
+    def _observe(self, track: _Track, box: Box, frame: Frame, time: float) -> None:
         x1, y1, x2, y2 = box
         side = max(x2 - x1, y2 - y1)
-        is_whole = min(x1, y1, image.shape[1] - x2, image.shape[0] - y2) >= _EDGE * side
-        view = time, np.multiply(box, self._lens.width / image.shape[1])  # a recording may change its size
+        is_whole = min(x1, y1, frame.size[0] - x2, frame.size[1] - y2) >= _EDGE * side
+        view = time, np.multiply(box, self._lens.width / frame.size[0])  # a recording may change its size
         track.last_seen = time
         if is_whole:
             track.views.append(view)
         if (merit := (is_whole, side)) > track.merit:
-            track.merit, track.best = merit, (view, Crop.around(image, box, _MARGIN))
+            track.merit, track.best = merit, (view, Crop.around(frame, box, _MARGIN))
 
     def _add(self, track: _Track, sign: Sign | PassedSign) -> None:
         assert track.best

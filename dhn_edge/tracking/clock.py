@@ -1,6 +1,7 @@
 """A steady clock from a source's stamps, which may jitter, repeat or jump."""
 
 import math
+from copy import copy
 from dataclasses import dataclass
 
 # Phones and reordered video frames step back by a few frames. A step beyond both limits is another clock.
@@ -27,6 +28,11 @@ class Clock:
         self._frame, self._elapsed = -1, 0.0
         self._latest: float | None = None
         self._pace = 0.0  # the last step forward
+
+    def gap_to(self, stamp: float) -> float:
+        """The seconds that `tick` would find, or infinity at the start and after a jump."""
+        moment = copy(self).tick(stamp)
+        return math.inf if moment.jumped else moment.gap
 
     def tick(self, stamp: float) -> Moment:
         self._frame += 1

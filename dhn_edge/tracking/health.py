@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.results import Health, HealthEvent
 from dhn_edge.tracking.clock import Moment
 
-_SAMPLES = (128, 72)
 _CELLS = (16, 9)
 # A working sensor never repeats a picture exactly, but a video encoder may for part of a second.
 _FROZEN_AFTER = 1.5  # seconds
@@ -28,9 +28,8 @@ class HealthMonitor:
         self.restart()
         return self._enter("lost", stamp, cause)
 
-    def look(self, frame: Bytes, now: Moment, sees_signs: bool) -> tuple[HealthEvent, ...]:
-        time = now.elapsed
-        samples = cv2.resize(frame, _SAMPLES, interpolation=cv2.INTER_NEAREST)
+    def look(self, frame: Frame, now: Moment, sees_signs: bool) -> tuple[HealthEvent, ...]:
+        time, samples = now.elapsed, frame.samples
         if self._previous is None or not np.array_equal(samples, self._previous):
             self._changed_at = time
         if self._previous is None or sees_signs or _has_detail(samples):
@@ -49,5 +48,5 @@ class HealthMonitor:
 
 def _has_detail(samples: Bytes) -> bool:
     """A finger, mud or a cap leaves smooth shading at most, which has no second derivative."""
-    cells = cv2.resize(cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY), _CELLS, interpolation=cv2.INTER_AREA)
+    cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA)
     return bool(np.abs(cv2.Laplacian(cells, cv2.CV_16S)[1:-1, 1:-1]).max() > _LEAST_DETAIL)

@@ -12,6 +12,7 @@ from dhn_edge.arrays import Floats
 from dhn_edge.classification import reasons
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import SURE_FINDER_SCORE, Detection
+from dhn_edge.detection.following import Watch
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
 from dhn_edge.results import PassedSign, Prediction, SignEvent
 from dhn_edge.tracking.clock import Moment
@@ -31,6 +32,9 @@ _LONGEST_COAST = 0.5  # seconds for which an unseen sign is assumed to keep movi
 # Seconds unseen that make a break. The longer one is for streams whose frames are that far apart anyway.
 _BREAK, _BREAK_IN_A_SLOW_STREAM = 0.22, 0.6
 _WORSE_VIEW = 0.75  # of a sign's side
+# How far from its expected place a sign is looked for: pixels for a shaking camera, and a share of its side.
+_SLACK, _SLACK_IN_SIDES = 8, 0.2
+_PROMISING = 0.7
 
 
 def side_of(detection: Detection) -> int:
@@ -63,7 +67,7 @@ class Track:
         self.reported: Prediction | None = None
         self._reported_conditions: tuple[str, ...] = ()
         self._closest = detection, moment
-        self._detections = self._sure_detections = 0
+        self._detections = self._sure_detections = self._carried_frames = 0
         self._velocity = np.zeros(2)
         self._evidence, self._vote = FusedEvidence(), ConditionVote()
         self._best_side = 0  # of its sound views
@@ -101,6 +105,18 @@ class Track:
     def expected_centre(self, now: Moment) -> Floats:
         return centre_of(self.last) + self._velocity * min(now.elapsed - self.seen.elapsed, _LONGEST_COAST)
 
+    def watch(self, frame: int, gap: float, turns: int) -> Watch:
+        """What to look for in this frame, which comes `gap` seconds after the one before."""
+        frames, side = frame - self.seen.frame, side_of(self.last)
+        across, down = (self._velocity * min(frames * gap, _LONGEST_COAST)).tolist()
+        slack = _SLACK + _SLACK_IN_SIDES * side
+        is_close_to_a_verdict = side >= _READABLE_SIDE - 1 and (
+            self._settled_answer is not None
+            or max(self.last.prediction.confidence, self._fused.confidence) > _PROMISING
+        )
+        urgent = frames > 1 or self._carried_frames >= turns - 1 or (is_close_to_a_verdict and not self._confirmed)
+        return Watch(self.last, (across, down), slack * (2 if self._detections == 1 else 1), self.id, urgent)
+
     def agrees_with(self, detection: Detection) -> bool:
         return self._settled_answer is not None and detection.probabilities[self._settled_answer] > 0.5
 
@@ -119,6 +135,7 @@ class Track:
             self._velocity = measured if self._detections == 1 else (self._velocity + measured) / 2
         self.last, self.seen = detection, moment
         self._detections += 1
+        self._carried_frames = self._carried_frames + 1 if detection.carried else 0
         self._sure_detections += detection.score >= SURE_FINDER_SCORE
         enough = 2 if moment.gap >= _CONFIRMING_SECONDS else _CONFIRMING_FRAMES
         self._more_than_flicker |= self._sure_detections >= enough or moment.photograph
@@ -138,6 +155,8 @@ class Track:
             self._best_side = max(self._best_side, side)
         self._evidence.add(detection.logits, side, elapsed)
         self._vote.add(detection.conditions, side, elapsed)
+        if detection.carried and not first_view:  # it keeps its weight against the next reading, and confirms nothing
+            return
         if first_view:
             self.probabilities, self._fused = detection.probabilities, detection.prediction
         else:

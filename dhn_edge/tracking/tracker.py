@@ -6,9 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import Detection
+from dhn_edge.detection.following import Watch
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.results import PassedSign, Sign, SignEvent
 from dhn_edge.tracking.clock import Moment
 from dhn_edge.tracking.track import Track, centre_of, side_of
@@ -28,7 +29,7 @@ _LARGEST_GROWTH = 2.2
 class TrackObserver(Protocol):
     """Is shown each track as it is seen, and once more as it ends."""
 
-    def observe(self, track: Track, image: Bytes) -> None: ...
+    def observe(self, track: Track, frame: Frame) -> None: ...
 
     def finish(self, track: Track) -> None: ...
 
@@ -52,7 +53,11 @@ class Tracker:
         # A track that began in a hidden one's place, and that one. It may be the same sign, coming out half covered.
         self._displaced: dict[Track, Track] = {}
 
-    def update(self, image: Bytes, detections: Sequence[Detection], now: Moment, afresh: bool = False) -> Findings:
+    def watches(self, frame: int, gap: float, turns: int) -> list[Watch]:
+        """The signs to follow into this frame. One that has been missed for a whole sweep is left to the sweep."""
+        return [track.watch(frame, gap, turns) for track in self._tracks if frame - track.seen.frame <= turns]
+
+    def update(self, frame: Frame, detections: Sequence[Detection], now: Moment, afresh: bool = False) -> Findings:
         """Take in a frame. With `afresh`, no earlier track goes on into it."""
         found, previous = Findings(), self._in_view
         for track in previous:
@@ -70,7 +75,7 @@ class Tracker:
                     self._displaced[track] = refusers[index]
             found.in_view.append(track)
             if self._observer:
-                self._observer.observe(track, image)
+                self._observer.observe(track, frame)
             if track.is_sign:
                 found.signs.append(Sign(detection.box, track.prediction, track.id, track.conditions))
         for newer, older in list(self._displaced.items()):

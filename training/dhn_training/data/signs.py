@@ -12,6 +12,7 @@ import numpy as np
 from dhn_edge.arrays import Bytes
 from dhn_edge.imaging.boxes import Box
 from dhn_edge.imaging.crops import Crop
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.imaging.images import natural_order
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
 from dhn_training.data.labels import GTSRB_LABELS
@@ -68,7 +69,7 @@ class SignPicture:
 
     @staticmethod
     def cut_from(scene: Bytes, box: Box, label: str, track: str) -> SignPicture:
-        crop = Crop.around(scene, box, _MARGIN)
+        crop = Crop.around(Frame(scene), box, _MARGIN)
         return SignPicture.kept(crop.picture, crop.box, label, track)
 
 
