@@ -1,5 +1,7 @@
 """Searching a picture that stands by itself, down to the smallest sign that can be read."""
 
+import math
+
 import numpy as np
 
 from dhn_edge.arrays import Floats
@@ -12,7 +14,8 @@ from dhn_edge.imaging.boxes import whole_boxes
 from dhn_edge.imaging.frames import Frame
 
 # A sign that is too small to be found at half size still leaves a trace there.
-_TRACE = 0.03
+_TRACE = 0.08
+_MOST_TRACES = 24  # in a megapixel, beside those that are proposals in their own right
 _FOUND_AT_HALF_SIZE = 40  # pixels at full size
 _SLACK = 8
 
@@ -30,7 +33,9 @@ def _proposals(frame: Frame, threshold: float) -> Work[Floats]:
     coarse = yield Search(list(pyramid(frame, still=True, level=1)), min(_TRACE, threshold))
     scale = first_scale(frame.size, still=True)
     is_small = (coarse[:, 2:4] - coarse[:, :2]).max(axis=1) * scale < _FOUND_AT_HALF_SIZE
-    traces, _ = merge(coarse[is_small & (coarse[:, LEVEL] == 1)])
+    traces, scores = merge(coarse[is_small & (coarse[:, LEVEL] == 1)])
+    most = (scores > threshold).sum() + math.ceil(_MOST_TRACES * frame.size[0] * frame.size[1] * scale**2 / 1e6)
+    traces = traces[np.argsort(-scores)[:most]]
     tiles = [tile for trace in traces.tolist() for tile in window(frame, trace, _SLACK / scale, still=True)]
     fine = yield Search(tiles, threshold)
     return np.concatenate([coarse[coarse[:, SCORE] > threshold], fine])
