@@ -9,7 +9,9 @@ import numpy as np
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.classification.quality import Quality
 from dhn_edge.detection.detector import Detection
+from dhn_edge.detection.networks import Networks
 from dhn_edge.driving.limit import LimitInForce
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN, ClassifierSpec
 from dhn_edge.sources.capture import Capture
 from dhn_edge.stream import Stream
@@ -62,9 +64,16 @@ class Drive:
         self._travelled += moving * 30 / self.fps
         if image is None:
             image = scene(round(self._travelled) % 45, len(self.results) % 2)
-        capture = Capture(image, self.time if stamp is None else stamp)
-        self.results.append(self.stream.advance(capture, lambda _: list(sightings)))
+        self.advance(Capture(Frame(image), self.time if stamp is None else stamp), sightings)
         self.time += 1 / self.fps
+        return self
+
+    def advance(self, capture, sightings=()):
+        def detect(frame, plan):
+            yield from ()
+            return list(sightings)
+
+        self.results.append(Networks(None, None).do(self.stream.advance(capture, detect)))
         return self
 
     def show(self, seconds, *sightings, **options):

@@ -20,6 +20,7 @@ from dhn_edge.cli.options import (
 from dhn_edge.cli.shell import note
 from dhn_edge.errors import OutputError
 from dhn_edge.files import superseding
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.pipeline import Pipeline
 from dhn_edge.results import Sign
 from dhn_edge.sinks.lines import describe, prediction_fields
@@ -49,7 +50,7 @@ def detect(
             if save:
                 save.mkdir(parents=True, exist_ok=True)
                 with superseding(copies[path]) as scratch:
-                    Image.fromarray(draw_signs(image, signs)[..., ::-1]).save(scratch, quality=92)
+                    Image.fromarray(draw_signs(Frame(image), signs).image[..., ::-1]).save(scratch, quality=92)
     if save and save.is_dir():
         note(f"Wrote the marked copies to {save}")
     if pictures.failures:

@@ -1,12 +1,13 @@
 """A frame with its signs and the limit in force drawn on it."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import cv2
+import numpy as np
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.imaging.boxes import Box
+from dhn_edge.imaging.frames import Frame, bgr_from
 from dhn_edge.results import FrameResult, Sign
 from dhn_edge.sinks.lines import describe_limit
 
@@ -17,20 +18,20 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _PADDING, _GAP = 3, 5  # pixels around a caption's text, and between it and its box
 
 
-def annotate(image: Bytes, result: FrameResult) -> Bytes:
+def annotate(frame: Frame, result: FrameResult) -> Frame:
     banners = []
     if result.path is None:
         colour = _FLAGGED if result.speed_limit.state == "uncertain" else _PLAIN
         banners.append((describe_limit(result.speed_limit), colour))
     if result.health != "ok":
         banners.append((f"source is {result.health}", _FAULT))
-    return draw_signs(image, result.signs, banners)
+    return draw_signs(frame, result.signs, banners)
 
 
-def draw_signs(image: Bytes, signs: Sequence[Sign], banners: Sequence[tuple[str, Colour]] = ()) -> Bytes:
-    """A copy of the picture, in which no caption covers another. `banners` go into its top left corner."""
-    picture = image.copy()
-    scale = max(0.4, picture.shape[0] / 1300)
+def draw_signs(frame: Frame, signs: Sequence[Sign], banners: Sequence[tuple[str, Colour]] = ()) -> Frame:
+    """A copy of the frame, in which no caption covers another. `banners` go into its top left corner."""
+    pen = _Pen(frame.each_plane(np.copy))
+    scale = max(0.4, frame.size[1] / 1300)
     thickness = max(1, round(3 * scale))
     taken: list[Box] = []
     captions = []
@@ -42,19 +43,37 @@ def draw_signs(image: Bytes, signs: Sequence[Sign], banners: Sequence[tuple[str,
     for sign in sorted(signs, key=lambda sign: sign.box[1]):
         x1, y1, x2, y2 = sign.box
         colour, text = _FLAGGED if sign.prediction.needs_review else _ACCEPTED, _text_of(sign)
-        cv2.rectangle(picture, (x1 - 1, y1 - 1), (x2, y2), colour, thickness)
+        pen.draw(cv2.rectangle, (x1 - 1, y1 - 1, x2, y2), colour, thickness)
         others = [each.box for each in signs]
-        if place := place_caption(_size_of(text, scale), sign.box, picture.shape[1::-1], taken, others):
+        if place := place_caption(_size_of(text, scale), sign.box, frame.size, taken, others):
             taken.append(place)
             captions.append((text, place, scale, colour))
             middle = (place[1] + place[3]) // 2
             start, end = (x2, place[0]) if place[0] >= x2 else (x1, place[2])
-            cv2.line(picture, (start, min(max(middle, y1), y2)), (end, middle), colour, 1, cv2.LINE_AA)
+            pen.draw(cv2.line, (start, min(max(middle, y1), y2), end, middle), colour, 1, cv2.LINE_AA)
     for text, (x1, y1, x2, y2), size, colour in captions:
-        cv2.rectangle(picture, (x1, y1), (x2 - 1, y2 - 1), colour, -1)
+        pen.draw(cv2.rectangle, (x1, y1, x2 - 1, y2 - 1), colour, -1)
         baseline = y2 - _PADDING - cv2.getTextSize("g", _FONT, size, 1)[1]
-        cv2.putText(picture, text, (x1 + _PADDING, baseline), _FONT, size, (0, 0, 0), 1, cv2.LINE_AA)
-    return picture
+        cv2.putText(pen.frame.planes[0], text, (x1 + _PADDING, baseline), _FONT, size, (0, 0, 0), 1, cv2.LINE_AA)
+    return pen.frame
+
+
+class _Pen:
+    """Draws on a frame's own planes, so that a recording need never be BGR."""
+
+    def __init__(self, frame: Frame):
+        self.frame = frame
+
+    def draw(self, shape: Callable[..., object], ends: Box, colour: Colour, thickness: int, *options: int) -> None:
+        values = list(colour)
+        if self.frame.yuv:
+            matrix = bgr_from(self.frame.yuv)
+            values = np.linalg.solve(matrix[:, :3], colour - matrix[:, 3]).tolist()
+        for index, plane in enumerate(self.frame.planes):
+            step, channels = 2 if index else 1, plane.size // (plane.shape[0] * plane.shape[1])
+            x1, y1, x2, y2 = (side // step for side in ends)
+            shape(plane, (x1, y1), (x2, y2), values[:channels], thickness // step or 1, *options)
+            del values[:channels]
 
 
 def place_caption(

@@ -6,9 +6,9 @@ import threading
 
 import cv2
 
-from dhn_edge.arrays import Bytes
 from dhn_edge.errors import OutputError
-from dhn_edge.results import FrameResult
+from dhn_edge.imaging.frames import Frame
+from dhn_edge.results import FrameResult, frame_of
 from dhn_edge.sinks.overlay import annotate
 
 _QUIT_KEYS = (ord("q"), 27)
@@ -27,13 +27,13 @@ class Window:
                 "--show cannot open a window: there is no display, or OpenCV is headless; use --save OUT.mp4"
             )
         self._stop = stop
-        self._last_images: dict[str, Bytes] = {}
+        self._last_frames: dict[str, Frame] = {}
 
     def write(self, result: FrameResult) -> None:
-        if result.image is not None:
-            self._last_images[result.source] = result.image
-        if result.source in self._last_images:
-            cv2.imshow(f"dhn-edge: {result.source}", annotate(self._last_images[result.source], result))
+        if frame := frame_of(result):
+            self._last_frames[result.source] = frame
+        if result.source in self._last_frames:
+            cv2.imshow(f"dhn-edge: {result.source}", annotate(self._last_frames[result.source], result).image)
         if cv2.waitKey(1) in _QUIT_KEYS:
             self._stop.set()
 

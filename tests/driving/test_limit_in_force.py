@@ -117,7 +117,7 @@ def test_an_old_limit_is_not_stated_for_ever(drive):
 
 
 def test_a_lost_source_forgets_the_limit_and_the_sign_in_view(drive):
-    drive.approach("speed_limit_80").results.append(drive.stream.advance(Capture(None, drive.time), list))
+    drive.approach("speed_limit_80").advance(Capture(None, drive.time))
     assert drive.show(3).limits == [50, "unknown"]
 
 

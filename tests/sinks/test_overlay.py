@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from dhn_edge import Sign
 from dhn_edge.imaging.boxes import intersections
+from dhn_edge.imaging.frames import Frame
 from dhn_edge.sinks.overlay import annotate, draw_signs, place_caption
 from sightings import Drive, sighting
 
@@ -22,12 +23,12 @@ def test_captions_stay_in_the_frame_and_off_each_other(signs):
 def test_crowded_signs_keep_all_their_captions():
     def painted(count):
         signs = [Sign((300 + n, 150, 304 + n, 154), sighting("stop").prediction) for n in range(count)]
-        return np.count_nonzero(draw_signs(np.zeros((360, 640, 3), np.uint8), signs).any(axis=2))
+        return np.count_nonzero(draw_signs(Frame(np.zeros((360, 640, 3), np.uint8)), signs).image.any(axis=2))
 
     assert painted(4) > 3.5 * painted(1)
 
 
 def test_the_overlay_shows_the_limit():
     first, *_, last = Drive(10).go_past("speed_limit_50").results
-    black = np.zeros_like(first.image)
-    assert not np.array_equal(annotate(black, first)[:40, :150], annotate(black, last)[:40, :150])
+    black = Frame(np.zeros_like(first.image))
+    assert not np.array_equal(annotate(black, first).image[:40, :150], annotate(black, last).image[:40, :150])

@@ -67,8 +67,8 @@ def test_every_usual_encoding_gives_the_picture(tmp_path):
     for number, name in enumerate(ENCODINGS):
         [capture] = read_bag(bag, f"/t{number}")
         expected = np.dstack([GREY] * 3) if "mono" in name else PICTURE
-        assert cv2.absdiff(capture.image, expected).mean() < 2.5, name
-        assert capture.image.flags.writeable, name
+        assert cv2.absdiff(capture.frame.image, expected).mean() < 2.5, name
+        assert capture.frame.image.flags.writeable, name
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -115,7 +115,7 @@ def test_each_camera_is_a_source_unless_one_is_named(pipeline, tmp_path, caplog,
 )
 def test_compressed_bags_are_read(tmp_path, kind, compression):
     bag = write_bag(tmp_path / "drive", kind, frames_on("/camera", image(PICTURE)), compression)
-    assert [np.array_equal(capture.image, PICTURE) for capture in read_bag(bag, None)] == [True] * 3
+    assert [np.array_equal(capture.frame.image, PICTURE) for capture in read_bag(bag, None)] == [True] * 3
 
 
 @pytest.mark.parametrize("kind", ["mcap", "sqlite"])

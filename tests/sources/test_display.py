@@ -19,8 +19,8 @@ def picture(tmp_path):
 
 def assert_shows(path, expected=PICTURE):
     [capture] = read_video(str(path))
-    assert capture.image.shape == expected.shape
-    assert cv2.absdiff(capture.image, expected).mean() < 6
+    assert capture.frame.image.shape == expected.shape
+    assert cv2.absdiff(capture.frame.image, expected).mean() < 6
 
 
 @pytest.mark.parametrize("mirror", [1, -1])

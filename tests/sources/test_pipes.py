@@ -73,9 +73,9 @@ def test_a_piped_camera_stays_fresh_is_lost_and_comes_back(tmp_path, name):
         assert sorted(ages)[2] < 0.3
 
         writer.send_signal(signal.SIGSTOP)
-        assert "pipe" in until(captures, lambda capture: capture.image is None)[-1].cause
+        assert "pipe" in until(captures, lambda capture: capture.frame is None)[-1].cause
         writer.send_signal(signal.SIGCONT)
-        until(captures, lambda capture: capture.image is not None)
+        until(captures, lambda capture: capture.frame is not None)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_skipping_frames_leaves_the_others_as_they_are(clip, name):
     assert len(chosen) == 5
     for one, other in zip(whole, chosen, strict=True):
         assert one.time == pytest.approx(other.time)
-        np.testing.assert_array_equal(one.image, other.image)
+        np.testing.assert_array_equal(one.frame.image, other.frame.image)
 
 
 def test_a_second_run_reads_only_what_is_new_or_changed_or_for_another_model(clip, output, tmp_path):
