@@ -18,7 +18,7 @@ from speed.inputs import SIZES, drive_into, print_table
 import dhn_edge
 from dhn_edge.imaging.images import list_images, read_image
 from dhn_edge.sources.video import read_video
-from dhn_edge.tracking.schedule import Schedule
+from dhn_edge.tracking import schedule
 
 _LEGS = 40
 
@@ -35,7 +35,7 @@ def compare(pipeline, clips, fps):
     for clip in clips:
         frames = list(clip)
         ours = accepted(pipeline, frames, fps)
-        with mock.patch.object(Schedule, "next_turn", return_value=(0, 1)):
+        with mock.patch.object(schedule, "_MOST_TURNS", 1):
             whole = accepted(pipeline, frames, fps)
         delays += [ours[label] - whole[label] for label in whole.keys() & ours.keys()]
         lost, gained = lost + len(whole.keys() - ours.keys()), gained + len(ours.keys() - whole.keys())

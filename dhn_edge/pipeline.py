@@ -24,7 +24,7 @@ from dhn_edge.detection.networks import Networks, Work
 from dhn_edge.detection.stills import search_still
 from dhn_edge.driving.limit import LimitInForce
 from dhn_edge.errors import DhnError, InputError, SourceError
-from dhn_edge.imaging.boxes import whole_boxes
+from dhn_edge.imaging.boxes import rounded
 from dhn_edge.imaging.frames import Frame, FrameColor, Mounting, as_frame
 from dhn_edge.imaging.images import IMAGE_SUFFIXES, Picture, list_images
 from dhn_edge.model_format.spec import FinderSpec
@@ -242,7 +242,8 @@ class Pipeline:
         return search_still(frame, self.finder.spec.threshold, self.classifier.rule)
 
     def _read_boxes(self, boxes: Floats, frame: Frame, _: Plan) -> Work[list[Detection]]:
-        return BoxReader(frame, self.classifier.rule, still=False).signs_in(whole_boxes(boxes), [1.0] * len(boxes))
+        scores = dict.fromkeys(map(rounded, boxes.tolist()), 1.0)
+        return BoxReader(frame, self.classifier.rule, still=False).signs_in(scores)
 
     def _usable(self, boxes: Floats, frame: Frame) -> Floats:
         """The caller's boxes in the upright frame, without those that hold no picture."""

@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Callable
-from copy import copy
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from dhn_edge.results import FrameResult, HealthEvent, SpeedLimit
 from dhn_edge.sources.capture import Capture
 from dhn_edge.tracking.clock import Clock
 from dhn_edge.tracking.health import HealthMonitor
-from dhn_edge.tracking.schedule import Schedule
+from dhn_edge.tracking.schedule import Turn, turn_after
 from dhn_edge.tracking.tracker import Findings, Tracker
 
 type Detect = Callable[[Frame, Plan], Work[list[Detection]]]
@@ -25,7 +24,8 @@ type Detect = Callable[[Frame, Plan], Work[list[Detection]]]
 class Stream:
     def __init__(self, name: str, tracker: Tracker, limit: LimitInForce):
         self._name, self._tracker, self._limit = name, tracker, limit
-        self._clock, self._health, self._schedule = Clock(), HealthMonitor(), Schedule()
+        self._clock, self._health = Clock(), HealthMonitor()
+        self._turn: Turn | None = None
         self._lock = threading.Lock()
         self._frame, self._time, self._dropped = 0, 0.0, 0
         self._size = (0, 0)
@@ -37,19 +37,18 @@ class Stream:
         with self._lock:
             if frame is None:
                 self._limit.forget()
-                self._schedule = Schedule()
+                self._turn = None
                 return self._result(capture, self._tracker.flush(), self._health.lose(capture.time, capture.cause))
-            schedule = copy(self._schedule) if frame.size == self._size else Schedule()
             gap = self._clock.gap_to(capture.time)
-            turn, turns = schedule.next_turn(frame, gap)
-            plan = Plan(turn, turns, self._tracker.watches(self._frame + 1, gap, turns) if turns > 1 else ())
-        detections = yield from detect(frame, plan)
+            turn = turn_after(self._turn if frame.size == self._size else None, frame, gap)
+            watches = self._tracker.watches(self._frame + 1, gap, turn.turns) if turn.turns > 1 else ()
+        detections = yield from detect(frame, Plan(turn.turn, turn.turns, watches))
         with self._lock:
             now = self._clock.tick(capture.time)
             # Old positions and speeds mean nothing on another clock, or in another size of picture.
             if afresh := now.jumped or frame.size != self._size:
                 self._health.restart()
-            self._frame, self._size, self._schedule = now.frame, frame.size, schedule
+            self._frame, self._size, self._turn = now.frame, frame.size, turn
             found = self._tracker.update(frame, detections, now, afresh)
             changes = self._health.look(frame, now, bool(found.signs))
             self._limit.update(frame, now, found, self._health.state)

@@ -1,6 +1,6 @@
 """Reading the boxes of one frame: which are signs, which are parts of one, and which are the plates under one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +12,7 @@ from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.classification.quality import Quality
 from dhn_edge.detection.networks import Read, Work
 from dhn_edge.detection.stacks import board_around, place_under, stack_under, taller_boxes
-from dhn_edge.imaging.boxes import Box, areas, intersections
+from dhn_edge.imaging.boxes import Box, areas, intersections, longer_side
 from dhn_edge.imaging.frames import Frame
 from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN
 from dhn_edge.results import Prediction
@@ -53,13 +53,11 @@ class BoxReader:
         self._frame, self._rule, self._still = frame, rule, still
         self._looks: dict[Box, Detection | None] = {}
 
-    def signs_in(
-        self, boxes: Sequence[Box], scores: Sequence[float], foreseen: Sequence[Box] = ()
-    ) -> Work[list[Detection]]:
+    def signs_in(self, scores: Mapping[Box, float], foreseen: Sequence[Box] = ()) -> Work[list[Detection]]:
         """The signs among a detector's boxes, whose scores are in 0-1. `foreseen` boxes are read in the same batch."""
         rule = self._rule
-        yield from self._read([*boxes, *foreseen])
-        seen = [look for box, score in zip(boxes, scores, strict=True) if (look := self._look_at(box, score))]
+        yield from self._read([*scores, *foreseen])
+        seen = [look for box, score in scores.items() if (look := self._look_at(box, score))]
         signs: list[Detection] = []
         plates: list[Detection] = []
         for each in _without_parts(seen) if len(seen) > 1 else seen:
@@ -77,7 +75,7 @@ class BoxReader:
         """Nothing is seen in a box that is too small, or surely holds no sign."""
         new = dict.fromkeys(box for box in boxes if box not in self._looks)
         self._looks |= new
-        if not (large := [box for box in new if max(box[2] - box[0], box[3] - box[1]) >= _SMALLEST_SIGN]):
+        if not (large := [box for box in new if longer_side(box) >= _SMALLEST_SIGN]):
             return
         evidence = yield Read([cut_out(self._frame, box) for box in large], not self._still)
         rule, (width, height) = self._rule, self._frame.size

@@ -1,32 +1,37 @@
 """Runs the finder's network on tiles, and turns its cells into boxes."""
 
 import math
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from dhn_edge.arrays import Bytes, Floats, Inputs
-from dhn_edge.detection.tiles import Tile, pyramid
-from dhn_edge.imaging.boxes import iou
+from dhn_edge.detection.tiles import TRUSTED_SIZE, Tile, pyramid
+from dhn_edge.imaging.boxes import overlap
 from dhn_edge.imaging.frames import Frame
 from dhn_edge.model_format.finder_grid import CELL, CELL_CENTRE, MAX_LEVEL_SIDE, PIXELS_ABREAST
 
-# A proposal is a row of x1, y1, x2, y2 in the frame's pixels, and these.
-SCORE, _RANK, LEVEL, TILE = range(4, 8)
-_NO_PROPOSALS = np.empty((0, 8), np.float32)
-
-_TRUSTED_SIZE = 48
 _MOST_CELLS = 2000
 _SAME_SIGN = 0.5
 _TOO_CLOSE = 0.3
 _SAME_BOX = 0.75
+_WILDEST = 6.0  # of a log size, which an untrained network might overflow
 _BLANK = 128  # what the network pads a picture with
 _WORTH_A_RUN = 96 * 96  # pixels; on a processor, a larger tile is quicker by itself than padded among others
 _CANVAS_STEP = 256  # pixels; a GPU plans its work for each shape, so it is given few
 
 # On a log scale a sign in shade has the same contrast as one in the sun.
 _LOG_INTENSITY = np.rint(255 * np.log1p(np.arange(256) / 8) / np.log1p(255 / 8)).astype(np.uint8)
+
+
+class Proposal(NamedTuple):
+    rank: float
+    score: float
+    level: int
+    box: tuple[float, float, float, float]  # in the frame's pixels; it may reach past the edge
 
 
 def finder_inputs(pictures: Bytes) -> Inputs:
@@ -39,22 +44,32 @@ def finder_inputs(pictures: Bytes) -> Inputs:
 def find_boxes(
     frame: Bytes, run: Callable[[Inputs], Floats], threshold: float, still: bool = False
 ) -> tuple[Floats, Floats]:
-    """Search a whole picture. Gives what `merge` does."""
-    return merge(propose(list(pyramid(Frame(frame), still)), run, threshold))
+    """The boxes (N, 4) and scores (N,) in a whole picture."""
+    found = merge([each for own in propose(list(pyramid(Frame(frame), still)), run, threshold) for each in own])
+    return np.array([each.box for each in found]).reshape(-1, 4), np.array([each.score for each in found])
 
 
-def propose(tiles: Sequence[Tile], run: Callable[[Inputs], Floats], threshold: float, on_gpu: bool = False) -> Floats:
-    """A proposal for each cell that scores above the threshold. The tiles may come from several frames."""
-    parts = []
+def propose(
+    tiles: Sequence[Tile], run: Callable[[Inputs], Floats], threshold: float, on_gpu: bool = False
+) -> list[list[Proposal]]:
+    """For each tile, a proposal from each cell that scores above the threshold.
+
+    Such cells are few, so from here on plain numbers are quicker than arrays.
+    """
+    proposals: list[list[Proposal]] = [[] for _ in tiles]
     for group in _groups(tiles, on_gpu):
         canvas, tops = _canvas([tiles[index].picture for index in group], _CANVAS_STEP if on_gpu else CELL)
-        cells = run(canvas)[0]
-        rows, columns = (cells[0] > math.log(threshold / (1 - threshold))).nonzero()
-        if len(rows):
-            table = np.array([_placing(tiles[index], top, index) for index, top in zip(group, tops, strict=True)], "f")
-            placings = table[np.searchsorted(tops, rows * CELL, "right") - 1] if len(group) > 1 else table
-            parts.append(_decode(cells[:, rows, columns].T, np.array([columns, rows], "f").T, placings))
-    return parts[0] if len(parts) == 1 else np.concatenate([_NO_PROPOSALS, *parts])
+        grid = run(canvas)[0]
+        cells = grid.reshape(len(grid), -1)
+        [places] = (cells[0] > math.log(threshold / (1 - threshold))).nonzero()
+        if len(places) > _MOST_CELLS:
+            places = places[np.argsort(-cells[0, places])[:_MOST_CELLS]]
+        for place, cell in zip(places.tolist(), cells.take(places, axis=1).T.tolist(), strict=True):
+            row, column = divmod(place, grid.shape[2])
+            slot = bisect(tops, row * CELL) - 1
+            if proposal := _decode(cell, column * CELL, row * CELL - tops[slot], tiles[group[slot]]):
+                proposals[group[slot]].append(proposal)
+    return proposals
 
 
 def _groups(tiles: Sequence[Tile], on_gpu: bool) -> Iterator[list[int]]:
@@ -94,43 +109,44 @@ def _rows_taken(rows: int) -> int:
     return rows + -rows % CELL + CELL
 
 
-def _placing(tile: Tile, top: int, index: int) -> tuple[float, ...]:
-    """The frame's pixels for each of the canvas's, the place of its first cell, the zone, the level and the index."""
-    (x1, y1, x2, y2), (height, width) = tile.box, tile.picture.shape[:2]
-    across, down = (x2 - x1) / width, (y2 - y1) / height
-    left, upper, right, lower = tile.zone
-    origin = x1 + CELL_CENTRE * across, y1 + (CELL_CENTRE - top) * down
-    return across, down, *origin, left, upper, min(right, x2 + across), min(lower, y2 + down), tile.level, index
+def _decode(cell: list[float], x: float, y: float, tile: Tile) -> Proposal | None:
+    """For the cell at this pixel of a tile, unless that lies outside the tile's zone."""
+    (x1, y1, x2, y2), (rows, columns, _), (left, top, right, bottom) = tile.box, tile.picture.shape, tile.zone
+    across, down = (x2 - x1) / columns, (y2 - y1) / rows
+    if x >= columns or y >= rows:
+        return None
+    x, y = x1 + (x + CELL_CENTRE) * across, y1 + (y + CELL_CENTRE) * down
+    if not (left <= x <= right and top <= y <= bottom):
+        return None
+    logit, offset_x, offset_y, log_width, log_height = cell
+    width, height = math.exp(min(log_width, _WILDEST)) * CELL, math.exp(min(log_height, _WILDEST)) * CELL
+    x, y = x + (offset_x * CELL - width / 2) * across, y + (offset_y * CELL - height / 2) * down
+    score = 1 / (1 + math.exp(-logit))
+    rank = score / 2 if max(width, height) > TRUSTED_SIZE else score  # so that the next level's box goes first
+    return Proposal(rank, score, tile.level, (x, y, x + width * across, y + height * down))
 
 
-def _decode(cells: Floats, places: Floats, placings: Floats) -> Floats:
-    """The proposals of cells (N, 5) at places (N, 2), without those outside their tile's zone."""
-    cell = placings[:, :2] * CELL
-    places = places * cell + placings[:, 2:4]
-    centres, sizes = places + cells[:, 1:3] * cell, np.exp(cells[:, 3:])
-    halves = sizes * cell / 2
-    proposals = np.empty((len(cells), 8), np.float32)
-    proposals[:, :2], proposals[:, 2:4], proposals[:, LEVEL:] = centres - halves, centres + halves, placings[:, 8:]
-    proposals[:, SCORE] = scores = 1 / (1 + np.exp(-cells[:, 0]))
-    # Near its largest size the network may box only part of a sign, so the next level's box goes first.
-    proposals[:, _RANK] = scores / (1 + (np.maximum(sizes[:, 0], sizes[:, 1]) > _TRUSTED_SIZE / CELL))
-    inside = (places >= placings[:, 4:6]) & (places <= placings[:, 6:8])
-    return proposals[inside[:, 0] & inside[:, 1]]
+def merge(proposals: list[Proposal]) -> list[Proposal]:
+    """One for each sign: the mean of the cells that agree on it."""
+    signs: list[tuple[Proposal, list[Proposal]]] = []
+    for proposal in sorted(proposals, reverse=True)[:_MOST_CELLS]:
+        is_new, (left, _, right, _) = True, proposal.box
+        for best, agreeing in signs:
+            if left < best.box[2] and best.box[0] < right:
+                shared = overlap(proposal.box, best.box)
+                # A part of a large sign may look like a small one, so other levels keep their boxes for the classifier.
+                is_new &= shared < (_TOO_CLOSE if proposal.level == best.level else _SAME_BOX)
+                if shared > _SAME_SIGN:
+                    agreeing.append(proposal)
+        if is_new:
+            signs.append((proposal, [proposal]))
+    return [_mean(*sign) for sign in signs]
 
 
-def merge(proposals: Floats) -> tuple[Floats, Floats]:
-    """One box for each sign, which may reach past the frame's edge, and its score: from the cells that agree on it."""
-    if not len(proposals):
-        return proposals[:, :4], proposals[:, SCORE]
-    proposals = proposals[np.argsort(-proposals[:, _RANK])[:_MOST_CELLS]]
-    boxes, scores, levels = proposals[:, :4], proposals[:, SCORE], proposals[:, LEVEL]
-    overlap = iou(boxes, boxes)
-    free = np.ones(len(boxes), bool)
-    kept = []
-    while free.any():
-        kept.append(int(free.argmax()))
-        # A part of a large sign may look like a small one, so other levels keep their boxes for the classifier.
-        free &= overlap[kept[-1]] < np.where(levels == levels[kept[-1]], _TOO_CLOSE, _SAME_BOX)
-    agreeing_scores = (overlap[kept] > _SAME_SIGN) * scores
-    votes = np.square(agreeing_scores) * (levels[kept, None] == levels)
-    return votes @ boxes / votes.sum(axis=1, keepdims=True), agreeing_scores.max(axis=1, initial=0)
+def _mean(best: Proposal, agreeing: list[Proposal]) -> Proposal:
+    own = [each for each in agreeing if each.level == best.level]
+    votes = [each.score**2 for each in own]
+    x1, y1, x2, y2 = (
+        math.sumprod(votes, sides) / sum(votes) for sides in zip(*(each.box for each in own), strict=True)
+    )
+    return Proposal(best.rank, max(each.score for each in agreeing), best.level, (x1, y1, x2, y2))

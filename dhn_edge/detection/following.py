@@ -12,7 +12,7 @@ from dhn_edge.detection.finder import merge
 from dhn_edge.detection.networks import Search, Work
 from dhn_edge.detection.stacks import poles
 from dhn_edge.detection.tiles import pyramid, sweep, window
-from dhn_edge.imaging.boxes import Box, moved_with, overlap, whole_boxes
+from dhn_edge.imaging.boxes import Box, longer_side, moved_with, overlap, rounded
 from dhn_edge.imaging.frames import Frame
 
 # Most weaker boxes are clutter that costs a classification, and a real sign scores more in a later frame.
@@ -25,10 +25,10 @@ class Watch:
     """A sign of the last frames, and where to expect it."""
 
     last: Detection
-    shift: tuple[float, float]
+    shift: tuple[int, int]
     slack: float  # pixels by which the shift may be off
     turn: int  # counted round the sweep, the one in which it is read again
-    urgent: bool  # it is read in every frame
+    read_from: float  # pixels; a box this large is read whatever the turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,15 +44,14 @@ def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule)
     # Each box that is expected, with its watch if it is that sign's own. Signs on one pole share their neighbours.
     expected: dict[Box, tuple[Box, Watch | None, float]] = {}
     for watch in plan.watches:
-        across, down = map(round, watch.shift)
+        across, down = watch.shift
         for place, (x1, y1, x2, y2) in enumerate(watch.last.anchors):
             if not place or (x1, y1, x2, y2) not in expected:
                 box = x1 + across, y1 + down, x2 + across, y2 + down
                 expected[x1, y1, x2, y2] = box, None if place else watch, watch.slack
     tiles = sweep(frame, plan.turn, plan.turns) if plan.turns > 1 else list(pyramid(frame, still=False))
     tiles += [tile for box, _, slack in expected.values() for tile in window(frame, box, slack, still=False)]
-    found, found_scores = merge((yield Search(tiles, max(threshold, _LOWEST_SCORE))))
-    scores = dict(zip(whole_boxes(found), found_scores.tolist(), strict=True))
+    scores = {rounded(each.box): each.score for each in merge((yield Search(tiles, max(threshold, _LOWEST_SCORE))))}
     known = _known(list(scores), [(box, watch) for box, watch, _ in expected.values()])
 
     signs, due = [], {}
@@ -61,7 +60,7 @@ def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule)
         if (
             not watched
             or any(box not in known or not _is_inside(box, frame) for box in pole)
-            or any(watch.urgent for watch in watched.values())
+            or any(longer_side(box) >= watch.read_from for box, watch in watched.items())
             or min(watch.turn for watch in watched.values()) % plan.turns == plan.turn
         ):
             due |= dict.fromkeys(pole, pole)
@@ -71,9 +70,8 @@ def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule)
         foreseen = [
             each for box in due if (watch := known.get(box)) for each in surroundings(box, watch.last.prediction)
         ]
-        for sign in (
-            yield from BoxReader(frame, rule, still=False).signs_in(list(due), [scores[box] for box in due], foreseen)
-        ):
+        reader = BoxReader(frame, rule, still=False)
+        for sign in (yield from reader.signs_in({box: scores[box] for box in due}, foreseen)):
             own = sign.box if sign.box in due else max(due, key=lambda box: overlap(box, sign.box))
             signs.append(replace(sign, anchors=_own_first(own, due[own])))
     return signs

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from dhn_edge.arrays import Floats
 from dhn_edge.backends import Network
 from dhn_edge.classification.cascade import Evidence
 from dhn_edge.classification.classifier import Classifier, Cut
-from dhn_edge.detection.finder import SCORE, TILE, propose
+from dhn_edge.detection.finder import Proposal, propose
 from dhn_edge.detection.tiles import Tile
 from dhn_edge.model_format.spec import FinderSpec
 
@@ -68,15 +67,11 @@ class Networks:
                 answers.update(zip(alike, self._read(list(alike.values()), in_a_stream), strict=True))
         return [results[index] for index in range(len(works))]
 
-    def _search(self, searches: list[Search]) -> list[Floats]:
+    def _search(self, searches: list[Search]) -> list[list[Proposal]]:
         tiles = [tile for search in searches for tile in search.tiles]
-        found = propose(tiles, self.finder.run, min(search.threshold for search in searches), self.on_gpu)
-        if len(searches) == 1:
-            return [found]
-        spans = pairwise(accumulate((len(search.tiles) for search in searches), initial=0))
+        found = iter(propose(tiles, self.finder.run, min(search.threshold for search in searches), self.on_gpu))
         return [
-            found[(found[:, TILE] >= start) & (found[:, TILE] < end) & (found[:, SCORE] > search.threshold)]
-            for search, (start, end) in zip(searches, spans, strict=True)
+            [each for _ in search.tiles for each in next(found) if each.score > search.threshold] for search in searches
         ]
 
     def _read(self, reads: list[Read], in_a_stream: bool) -> list[Evidence]:

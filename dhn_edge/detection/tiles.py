@@ -11,12 +11,12 @@ from dhn_edge.imaging.boxes import Box
 from dhn_edge.imaging.frames import Frame, Size
 from dhn_edge.model_format.finder_grid import CELL, LARGEST_SIGN, MAX_LEVEL_SIDE
 
+TRUSTED_SIZE = 48  # near its largest size the network may box only part of a sign
 CHEAP_PIXELS = 640 * 360
 _MOST_PIXELS_IN_A_STREAM = 1280 * 720
 # In a tile's own pixels.
 _STRIP_MARGIN = 24
 _CONTEXT = 10
-_LARGEST_IN_A_WINDOW = 40
 _COST_OF_COARSE_LEVELS = 0.15  # against that of the first
 _ANYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 
@@ -64,7 +64,7 @@ def window(frame: Frame, box: Sequence[float], slack: float, still: bool) -> lis
     """The tile in which to find a sign that is within `slack` pixels of this box. There is none outside the frame."""
     x1, y1, x2, y2 = box
     scale, level = first_scale(frame.size, still), 0
-    while max(x2 - x1, y2 - y1) * scale > _LARGEST_IN_A_WINDOW and not still:
+    while max(x2 - x1, y2 - y1) * scale > TRUSTED_SIZE and not still:
         scale, level = scale / 2, level + 1
     reach = slack + _CONTEXT / scale
     return _tile(frame, (x1 - reach, y1 - reach, x2 + reach, y2 + reach), scale, level, None)

@@ -1,5 +1,7 @@
 """Geometry of boxes, as arrays (N, 4) of x1, y1, x2, y2."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from dhn_edge.arrays import Floats
@@ -24,11 +26,16 @@ def iou(first: Floats, second: Floats) -> Floats:
     return shared / (areas(first)[:, None] + areas(second) - shared)
 
 
-def whole_boxes(boxes: Floats) -> list[Box]:
-    return [(round(x1), round(y1), round(x2), round(y2)) for x1, y1, x2, y2 in boxes.tolist()]
+def rounded(box: Sequence[float]) -> Box:
+    x1, y1, x2, y2 = box
+    return round(x1), round(y1), round(x2), round(y2)
 
 
-def overlap(one: Box, other: Box) -> float:
+def longer_side[Side: (int, float)](box: Sequence[Side]) -> Side:
+    return max(box[2] - box[0], box[3] - box[1])
+
+
+def overlap(one: Sequence[float], other: Sequence[float]) -> float:
     """`iou` of one pair, for which arrays would cost more than they save."""
     across = min(one[2], other[2]) - max(one[0], other[0])
     if across <= 0 or (down := min(one[3], other[3]) - max(one[1], other[1])) <= 0:

@@ -1,7 +1,6 @@
 """A steady clock from a source's stamps, which may jitter, repeat or jump."""
 
 import math
-from copy import copy
 from dataclasses import dataclass
 
 # Phones and reordered video frames step back by a few frames. A step beyond both limits is another clock.
@@ -30,9 +29,10 @@ class Clock:
         self._pace = 0.0  # the last step forward
 
     def gap_to(self, stamp: float) -> float:
-        """The seconds that `tick` would find, or infinity at the start and after a jump."""
-        moment = copy(self).tick(stamp)
-        return math.inf if moment.jumped else moment.gap
+        """The seconds since the last frame, or infinity at the start and after a jump. It changes nothing."""
+        if self._latest is None or self._is_a_jump(stamp - self._latest):
+            return math.inf
+        return max(stamp - self._latest, _LEAST_GAP)
 
     def tick(self, stamp: float) -> Moment:
         self._frame += 1
@@ -40,7 +40,7 @@ class Clock:
             self._latest = stamp
             return Moment(self._frame, stamp, self._elapsed, math.inf)
         step = stamp - self._latest
-        jumped = -step > max(_JITTER, min(_JITTER_IN_GAPS * self._pace, _LONGEST_JITTER))
+        jumped = self._is_a_jump(step)
         if step > 0:
             self._pace = min(step, _LONGEST_GAP)
         if step > 0 or jumped:
@@ -48,3 +48,6 @@ class Clock:
         gap = max(self._pace if step > 0 or jumped else 0, _LEAST_GAP)
         self._elapsed += gap
         return Moment(self._frame, stamp, self._elapsed, gap, jumped)
+
+    def _is_a_jump(self, step: float) -> bool:
+        return -step > max(_JITTER, min(_JITTER_IN_GAPS * self._pace, _LONGEST_JITTER))

@@ -1,7 +1,6 @@
 """Whether a source that still sends frames can see."""
 
 import cv2
-import numpy as np
 
 from dhn_edge.arrays import Bytes
 from dhn_edge.imaging.frames import Frame
@@ -30,7 +29,7 @@ class HealthMonitor:
 
     def look(self, frame: Frame, now: Moment, sees_signs: bool) -> tuple[HealthEvent, ...]:
         time, samples = now.elapsed, frame.samples
-        if self._previous is None or not np.array_equal(samples, self._previous):
+        if self._previous is None or cv2.norm(samples, self._previous, cv2.NORM_INF):
             self._changed_at = time
         if self._previous is None or sees_signs or _has_detail(samples):
             self._detailed_at = time
@@ -49,4 +48,4 @@ class HealthMonitor:
 def _has_detail(samples: Bytes) -> bool:
     """A finger, mud or a cap leaves smooth shading at most, which has no second derivative."""
     cells = cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA)
-    return bool(np.abs(cv2.Laplacian(cells, cv2.CV_16S)[1:-1, 1:-1]).max() > _LEAST_DETAIL)
+    return cv2.norm(cv2.Laplacian(cells, cv2.CV_16S)[1:-1, 1:-1], cv2.NORM_INF) > _LEAST_DETAIL

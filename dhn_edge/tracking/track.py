@@ -13,6 +13,7 @@ from dhn_edge.classification import reasons
 from dhn_edge.classification.decision import DecisionRule
 from dhn_edge.detection.detector import SURE_FINDER_SCORE, Detection
 from dhn_edge.detection.following import Watch
+from dhn_edge.imaging.boxes import longer_side
 from dhn_edge.model_format.spec import NOT_A_SIGN, OTHER_SIGN
 from dhn_edge.results import PassedSign, Prediction, SignEvent
 from dhn_edge.tracking.clock import Moment
@@ -38,13 +39,13 @@ _PROMISING = 0.7
 
 
 def side_of(detection: Detection) -> int:
-    x1, y1, x2, y2 = detection.box
-    return max(x2 - x1, y2 - y1)
+    return longer_side(detection.box)
 
 
-def centre_of(detection: Detection) -> Floats:
+def centre_of(detection: Detection) -> complex:
+    """As x + iy, which has the arithmetic of a point at none of an array's cost."""
     x1, y1, x2, y2 = detection.box
-    return np.array([(x1 + x2) / 2, (y1 + y2) / 2])
+    return complex(x1 + x2, y1 + y2) / 2
 
 
 class FusedEvidence:
@@ -68,7 +69,7 @@ class Track:
         self._reported_conditions: tuple[str, ...] = ()
         self._closest = detection, moment
         self._detections = self._sure_detections = self._carried_frames = 0
-        self._velocity = np.zeros(2)
+        self._velocity = 0j
         self._evidence, self._vote = FusedEvidence(), ConditionVote()
         self._best_side = 0  # of its sound views
         self._objection: str | None = None
@@ -102,20 +103,26 @@ class Track:
             return fused
         return replace(fused, needs_review=True, reasons=(reasons.UNCONFIRMED,))
 
-    def expected_centre(self, now: Moment) -> Floats:
+    def expected_centre(self, now: Moment) -> complex:
         return centre_of(self.last) + self._velocity * min(now.elapsed - self.seen.elapsed, _LONGEST_COAST)
 
-    def watch(self, frame: int, gap: float, turns: int) -> Watch:
+    def watch(self, frame: int, gap: float, turns: int) -> Watch | None:
         """What to look for in this frame, which comes `gap` seconds after the one before."""
-        frames, side = frame - self.seen.frame, side_of(self.last)
-        across, down = (self._velocity * min(frames * gap, _LONGEST_COAST)).tolist()
-        slack = _SLACK + _SLACK_IN_SIDES * side
-        is_close_to_a_verdict = side >= _READABLE_SIDE - 1 and (
-            self._settled_answer is not None
-            or max(self.last.prediction.confidence, self._fused.confidence) > _PROMISING
-        )
-        urgent = frames > 1 or self._carried_frames >= turns - 1 or (is_close_to_a_verdict and not self._confirmed)
-        return Watch(self.last, (across, down), slack * (2 if self._detections == 1 else 1), self.id, urgent)
+        frames = frame - self.seen.frame
+        best = max(self.last.prediction.confidence, self._fused.confidence)
+        awaits_verdict = not self._confirmed and (self._settled_answer is not None or best > _PROMISING)
+        # The finder may see a faint sign in one frame of many, and each such frame brings its verdict closer.
+        if frames > turns and not awaits_verdict:
+            return None
+        if frames > 1 or self._carried_frames >= turns - 1:
+            read_from = 0.0
+        elif awaits_verdict:
+            read_from = _READABLE_SIDE if self._streak_frames >= _CONFIRMING_FRAMES else 0
+        else:
+            read_from = math.inf
+        shift = self._velocity * min(frames * gap, _LONGEST_COAST)
+        slack = (_SLACK + _SLACK_IN_SIDES * side_of(self.last)) * (2 if self._detections == 1 else 1)
+        return Watch(self.last, (round(shift.real), round(shift.imag)), slack, self.id, read_from)
 
     def agrees_with(self, detection: Detection) -> bool:
         return self._settled_answer is not None and detection.probabilities[self._settled_answer] > 0.5

@@ -1,5 +1,6 @@
 """Joins each frame's sightings to tracks, so that one sign is one event."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -54,8 +55,8 @@ class Tracker:
         self._displaced: dict[Track, Track] = {}
 
     def watches(self, frame: int, gap: float, turns: int) -> list[Watch]:
-        """The signs to follow into this frame. One that has been missed for a whole sweep is left to the sweep."""
-        return [track.watch(frame, gap, turns) for track in self._tracks if frame - track.seen.frame <= turns]
+        """The signs to follow into this frame."""
+        return [watch for track in self._tracks if (watch := track.watch(frame, gap, turns))]
 
     def update(self, frame: Frame, detections: Sequence[Detection], now: Moment, afresh: bool = False) -> Findings:
         """Take in a frame. With `afresh`, no earlier track goes on into it."""
@@ -123,29 +124,22 @@ class Tracker:
 
     def _match(self, detections: Sequence[Detection], now: Moment) -> tuple[dict[int, Track], dict[int, Track]]:
         """The track of each sighting that has one, cheapest pairs first; and the track that refused one, if any."""
-        tracks = self._tracks
-        if not tracks or not detections:
-            return {}, {}
-        old_sides = np.array([side_of(track.last) for track in tracks])[:, None]
-        new_sides = np.array([side_of(detection) for detection in detections])
-        moves = np.array([t.expected_centre(now) for t in tracks])[:, None] - [centre_of(s) for s in detections]
-        distance = np.hypot(moves[..., 0], moves[..., 1]) / np.maximum(old_sides, new_sides)
-        growth = np.abs(np.log(new_sides / old_sides))
-        likeness = (
-            np.sqrt([track.probabilities for track in tracks])
-            @ np.sqrt([detection.probabilities for detection in detections]).T
-        )
-
-        unseen = np.array([now.elapsed - track.seen.elapsed for track in tracks])[:, None]
-        far = np.minimum(_REACH_WHEN_ALIKE + _REACH_PER_SECOND_WHEN_ALIKE * unseen, _FARTHEST_REACH)
-        allowed = (distance < np.where(likeness > 0.6, far, _REACH)) & (growth < np.log(_LARGEST_GROWTH))
-        rows, columns = np.nonzero(allowed)
-        costs = (distance + growth + 2 * (1 - likeness) + 0.5 * unseen)[rows, columns]
+        places = [(centre_of(detection), side_of(detection)) for detection in detections]
+        pairs = []
+        for track in self._tracks if places else ():
+            expected, old_side = track.expected_centre(now), side_of(track.last)
+            unseen = now.elapsed - track.seen.elapsed
+            far = min(_REACH_WHEN_ALIKE + _REACH_PER_SECOND_WHEN_ALIKE * unseen, _FARTHEST_REACH)
+            for column, (centre, side) in enumerate(places):
+                distance = abs(centre - expected) / max(side, old_side)
+                if distance < far and (growth := abs(math.log(side / old_side))) < math.log(_LARGEST_GROWTH):
+                    likeness = float(np.sqrt(track.probabilities * detections[column].probabilities).sum())
+                    if distance < _REACH or likeness > 0.6:
+                        pairs.append((distance + growth + 2 * (1 - likeness) + 0.5 * unseen, track, column))
         matches: dict[int, Track] = {}
         refusers: dict[int, Track] = {}
         taken = set()
-        for pair in np.argsort(costs):
-            track, column = tracks[rows[pair]], int(columns[pair])
+        for _, track, column in sorted(pairs, key=lambda pair: pair[0]):
             if track in taken or column in matches:
                 continue
             if track.refuses(detections[column], now):
