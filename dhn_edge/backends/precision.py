@@ -85,6 +85,16 @@ class _Graph:
         quantised = {node.input[0] for node in self.nodes if node.op_type == "Relu" and node.output[0] in ranges}
         for conv in [node for node in self.nodes if node.op_type == "Conv" and node.output[0] in quantised]:
             self._quantise_weights(conv, None if symmetric else steps[conv.input[0].removesuffix(_RESTORED)])
+        # With hundreds of classes, a last layer in float would push the network out of the processor's cache.
+        last = self.nodes[-1]
+        if (
+            not symmetric
+            and last.op_type == "Gemm"
+            and any(each.name == "transB" and each.i for each in last.attribute)
+        ):
+            flattening = self._producer(last.input[0])
+            if flattening.op_type == "Reshape" and (step := steps.get(flattening.input[0].removesuffix(_RESTORED))):
+                self._quantise_weights(last, step)
 
     def remove_quantisation(self) -> None:
         """Quantising again gives back the same 8-bit weights."""
@@ -135,8 +145,8 @@ class _Graph:
     def _quantise_weights(self, conv: NodeProto, input_step: float | None) -> None:
         """With `input_step` the bias becomes int32 too, which ONNX Runtime needs and TensorRT refuses."""
         filters = self.weights[conv.input[1]]
-        steps = np.maximum(np.abs(filters).max(axis=(1, 2, 3)), 1e-5) / 127
-        self._store(conv, 1, np.rint(filters / steps[:, None, None, None]).astype(np.int8), steps)
+        steps = np.maximum(np.abs(filters).reshape(len(filters), -1).max(axis=1), 1e-5) / 127
+        self._store(conv, 1, np.rint(filters.T / steps).T.astype(np.int8), steps)
         if input_step is not None and len(conv.input) > 2:
             bias_steps = steps * np.float32(input_step)
             bias = np.clip(np.rint(self.weights[conv.input[2]] / bias_steps), -(2**30), 2**30)

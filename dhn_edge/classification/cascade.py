@@ -51,7 +51,7 @@ class Cascade:
     def read(self, pictures: Sequence[Bytes], in_a_stream: bool = False) -> Evidence:
         """A stream shows each sign again and again, so there a doubt gets less work."""
         spec, safe_lead = self.spec, self.rule.safe_lead
-        logits = np.empty((len(pictures), len(spec.outputs)), np.float32)
+        logits = np.empty((len(pictures), len(spec.labels) + len(spec.rejects)), np.float32)
         qualities: list[Quality] = []
         unclear: list[int] = []
         for start in range(0, len(pictures), CHUNK):
@@ -94,12 +94,14 @@ class Cascade:
 
 def _leads(logits: Floats, labels: int) -> list[tuple[bool, float]]:
     """For each crop, whether a reject leads, and by how much the leader is ahead of the next label."""
-    best_two = np.partition(logits[:, :labels], -2)[:, -2:].tolist()
-    rejects = [max(row, default=-np.inf) for row in logits[:, labels:].tolist()]
-    return [
-        (True, reject - best) if reject > best else (False, best - max(second, reject))
-        for (second, best), reject in zip(best_two, rejects, strict=True)
-    ]
+    leads = []
+    for row, best, rejects in zip(
+        logits, logits[:, :labels].argmax(axis=1).tolist(), logits[:, labels:].tolist(), strict=True
+    ):
+        top, row[best] = row.item(best), -np.inf  # for a moment; two passes are much quicker than a partition
+        rival, row[best] = row.item(row.argmax()), top
+        leads.append((max(rejects, default=-np.inf) > top, abs(top - rival)))
+    return leads
 
 
 def _other_views(picture: Bytes) -> tuple[Bytes, Bytes]:

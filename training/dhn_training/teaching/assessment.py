@@ -61,9 +61,14 @@ def twin_of(pictures: Sequence[Bytes], model: Cascade) -> str | None:
     return next((label for label, times in sure.items() if times >= _TWIN_SHARE * len(pictures)), None)
 
 
-def changes_on_old_classes(old: Checkpoint, new: Checkpoint, features: Tensor) -> tuple[Change, list[Change], Change]:
-    """On the features that the old model accepted, together and by class; and on those that it flagged."""
-    before, after = (np.array([label or "" for label in _accepted(_read(model, features))]) for model in (old, new))
+def changes_on_old_classes(
+    old: Checkpoint, new: Checkpoint, old_features: Tensor, new_features: Tensor
+) -> tuple[Change, list[Change], Change]:
+    """On the pictures that the old model accepted, together and by class; and on those that it flagged."""
+    before, after = (
+        np.array([label or "" for label in _accepted(_read(*reader))])
+        for reader in ((old, old_features), (new, new_features))
+    )
     kept, sure = before == after, before != ""
     by_class = [
         Change(name, total, total, int(kept[before == name].sum()))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from dhn_training.progress import console
 from dhn_training.synthesis.augmentation import random_view
 from dhn_training.synthesis.designs import Designer
 from dhn_training.teaching import assessment
+from dhn_training.teaching.all_layers import taught_throughout
 from dhn_training.teaching.assessment import Change
 from dhn_training.teaching.finder_task import finder_for
 from dhn_training.teaching.last_layer import taught
@@ -84,18 +86,21 @@ def teach(signs: Sequence[SignPicture], base: Checkpoint, steps: int = 250, seed
 
     # Examples are too few to waste. Some are held back to judge a first lesson by, and the second has them all.
     learnt, held_out = split_by_track(signs, fewest_tracks=2, fewest_pictures=2)
+    seen = teacher.changes(student := teacher.lesson(signs), signs)
+    # A memory holds only while the layers before it stay as they are, so a model that has one is never changed there.
+    if base.memory is None and any(map(_is_unlearnt, seen.values())):
+        teacher.in_every_layer = True
+        seen = teacher.changes(student := teacher.lesson(signs), signs)
     unseen = teacher.changes(teacher.lesson(learnt), held_out) if held_out else {}
-    student = teacher.lesson(signs)
     assert isinstance(student.spec, ClassifierSpec)
-    seen = teacher.changes(student, signs)
-    together, by_class, flagged = assessment.changes_on_old_classes(base, student, teacher.trial())
+    together, by_class, flagged = assessment.changes_on_old_classes(base, student, *teacher.trial(student))
     if worse := assessment.regressions(together, by_class, [unseen[name] for name in unseen if name in known]):
         raise InputError(
             f"old classes got worse, so nothing was written: {'; '.join(map(str, worse[:3]))}; check for wrong labels, "
             "and if a new class is a twin of one of these, teach it under that name"
         )
     notes += [f"warning: a taught class is nearly a twin of {change}." for change in assessment.losers(by_class, 0.25)]
-    if failed := [change for change in seen.values() if change.after < _LEARNT_SHARE * change.judged]:
+    if failed := list(filter(_is_unlearnt, seen.values())):
         causes = ", ".join(f"{change.name} ({change.after} of {change.judged})" for change in failed)
         cure = "check for wrong labels, for two names of one sign, and for pictures that are too small or dark to read"
         if len(failed) == len(seen):
@@ -123,12 +128,14 @@ class _Teacher:
     def __init__(self, base: Checkpoint, steps: int, seed: int):
         assert isinstance(base.spec, ClassifierSpec)
         self.base, self.old, self.steps = base, cascade_of(base), steps
+        self.in_every_layer = False
         self.designer, self.rng = Designer(), np.random.default_rng(seed)
         self._temperature = base.spec.calibration.temperature
         console.print("Drawing signs that must keep their answers")
         self._drawn = drawn_signs(base.spec, _DRAWINGS, self.designer, self.rng)
         self._parts = [base, base.expert] if base.expert else [base]
-        self._drawn_features = self._features([random_view(sign, self.rng) for sign in self._drawn])
+        self._drawn_views = [random_view(sign, self.rng) for sign in self._drawn]
+        self._drawn_features = [_features(part, self._drawn_views) for part in self._parts]
 
     def pictures_of(self, signs: Sequence[SignPicture]) -> list[Bytes]:
         copies = [sign for sign in signs for _ in range(1 if sign.sprite is None else _VIEWS_OF_A_DRAWING)]
@@ -141,38 +148,49 @@ class _Teacher:
             for name, own in _by_class(signs).items()
         }
 
-    def trial(self) -> Tensor:
-        """The first network's memory, and its features of drawings that no lesson has seen."""
-        fresh = drawn_signs(self.old.spec, _DRAWINGS // 4, self.designer, self.rng)
-        features = features_of(self.base.network, self.old.spec, [sign.tight for sign in fresh])
-        return features if self.base.memory is None else torch.cat([features, self.base.memory])
+    def trial(self, student: Checkpoint) -> list[Tensor]:
+        """For the first network before and after: its features of drawings that no lesson has seen, and the memory."""
+        fresh = [sign.tight for sign in drawn_signs(self.old.spec, _DRAWINGS // 4, self.designer, self.rng)]
+        memory = [] if self.base.memory is None else [self.base.memory]
+        return [torch.cat([_features(model, fresh), *memory]) for model in (self.base, student)]
 
     def lesson(self, signs: Sequence[SignPicture]) -> Checkpoint:
         examples = _by_class(signs)
         console.print(f"Learning {len(examples)} class(es) from {len(signs)} picture(s)")
         count = max(min(_VIEWS_PER_CLASS, _VIEWS_IN_ALL // len(examples)), _FEWEST_VIEWS)
-        shown = {name: self._features(views_of(own, count, self.designer, self.rng)) for name, own in examples.items()}
+        shown = {name: views_of(own, count, self.designer, self.rng) for name, own in examples.items()}
         new = [sign for sign in signs if sign.label not in (*self.old.spec.labels, *REJECTS)]
-        misses = self._features(near_misses(new, self._drawn, _NEAR_MISSES, self.designer, self.rng) if new else [])
+        misses = near_misses(new, self._drawn, _NEAR_MISSES, self.designer, self.rng) if new else []
+        remembered = [view for views in shown.values() for view in views[:_REMEMBERED_VIEWS]]
         students = []
-        for index, part in enumerate(self._parts):
-            own = {name: features[index] for name, features in shown.items()}
-            memory = [] if part.memory is None else [part.memory]
-            kept = torch.cat([self._unlike(self._drawn_features[index], own), misses[index], *memory])
-            memory += [features[:_REMEMBERED_VIEWS] for features in own.values()]
-            students.append(replace(taught(part, own, kept, self._temperature, self.steps), memory=torch.cat(memory)))
+        for part, drawn in zip(self._parts, self._drawn_features, strict=True):
+            own = {name: _features(part, views) for name, views in shown.items()}
+            unlike, memory = self._unlike(drawn, own), [] if part.memory is None else [part.memory]
+            if self.in_every_layer:
+                pictures = [*compress(self._drawn_views, unlike), *misses]
+                student = taught_throughout(part, shown, pictures, self._temperature, self.steps)
+            else:
+                kept = torch.cat([drawn[unlike], _features(part, misses), *memory])
+                student = taught(part, own, kept, self._temperature, self.steps)
+            students.append(replace(student, memory=torch.cat([*memory, _features(student, remembered)])))
         return replace(students[0], expert=students[1] if self.base.expert else None)
 
-    def _features(self, pictures: Sequence[Bytes]) -> list[Tensor]:
-        return [features_of(part.network, part.spec, pictures) for part in self._parts]  # type: ignore[arg-type]
-
-    def _unlike(self, drawn: Tensor, shown: dict[str, Tensor]) -> Tensor:
-        """Without the unknown drawings that are nearest to a taught class, since they may be that very sign."""
+    def _unlike(self, drawn: Tensor, shown: dict[str, Tensor]) -> list[bool]:
+        """All drawings but the unknown ones that are nearest to a taught class, since they may be that very sign."""
         centre = drawn.mean(dim=0)
         classes = torch.stack([features.mean(dim=0) for features in shown.values()]) - centre
         likeness = classes @ torch.nn.functional.normalize(drawn - centre).T
         nearest = set(likeness.topk(int(_LOOK_ALIKE_SHARE * len(drawn))).indices.flatten().tolist())
-        return drawn[[index not in nearest or sign.label not in REJECTS for index, sign in enumerate(self._drawn)]]
+        return [index not in nearest or sign.label not in REJECTS for index, sign in enumerate(self._drawn)]
+
+
+def _features(model: Checkpoint, pictures: Sequence[Bytes]) -> Tensor:
+    assert isinstance(model.spec, ClassifierSpec)
+    return features_of(model.network, model.spec, pictures)
+
+
+def _is_unlearnt(change: Change) -> bool:
+    return change.after < _LEARNT_SHARE * change.judged
 
 
 def _by_class(signs: Sequence[SignPicture]) -> Examples:
