@@ -182,7 +182,7 @@ class Pipeline:
             running: dict[str, tuple[Feed, Stream, list[Path]]] = {}
             for name, source in sources.items():
                 try:
-                    feed = cleanup.enter_context(closing(open_source(source, ready, wait_if_absent=len(sources) > 1)))
+                    feed = cleanup.enter_context(closing(open_source(source, ready, among_others=len(sources) > 1)))
                 except DhnError as error:
                     on_failure(name, error)
                     continue

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import nncf
 import numpy as np
 import onnx
+import openvino
 import torch
 from onnxruntime import quantization
 from ultralytics import YOLO
@@ -44,3 +46,6 @@ for height, width in ((384, 640), (736, 1280)):
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
         )
+    examples = nncf.Dataset(list(iter(Noise((height, width)).get_next, None)))
+    own = nncf.quantize(openvino.convert_model(f"{name}_float32.onnx"), examples, preset=nncf.QuantizationPreset.MIXED)
+    openvino.save_model(own, f"{name}_int8_NNCF.xml", compress_to_fp16=False)

@@ -48,13 +48,13 @@ def expand(source: Source) -> dict[str, Source]:
     return {source_name(source): source}
 
 
-def open_source(source: Source, ready: threading.Event, wait_if_absent: bool) -> Feed:
-    """Start reading. With `wait_if_absent`, a live source that is absent now is waited for."""
+def open_source(source: Source, ready: threading.Event, among_others: bool) -> Feed:
+    """Start reading. Among others, a live source that is absent now is waited for, and a file takes one core."""
     if isinstance(source, str | os.PathLike):
-        return _open_location(os.fspath(source), ready, wait_if_absent)
+        return _open_location(os.fspath(source), ready, among_others)
     if isinstance(source, int | Camera):
         return LiveFeed(
-            partial(read_camera, Camera(source) if isinstance(source, int) else source), ready, wait_if_absent
+            partial(read_camera, Camera(source) if isinstance(source, int) else source), ready, among_others
         )
     if not isinstance(source, Iterable) or (isinstance(source, np.ndarray) and source.ndim < 4):
         raise SourceError(
@@ -87,7 +87,7 @@ def _stated_frames(source: str) -> int | None:
     return video.stated_frames(source) if os.path.isfile(source) else None  # noqa: PTH113
 
 
-def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) -> Feed:
+def _open_location(location: str, ready: threading.Event, among_others: bool) -> Feed:
     if bag := bags.find_bag(location):
         return RecordedFeed(bags.read_bag(*bag), ready)
     from dhn_edge.sources import (
@@ -105,23 +105,23 @@ def _open_location(location: str, ready: threading.Event, wait_if_absent: bool) 
     if not (location and os.path.exists(location)):  # noqa: PTH110
         if "!" in location and "appsink" in location:
             require_gstreamer()
-            return LiveFeed(partial(read_gstreamer, location), ready, wait_if_absent)
+            return LiveFeed(partial(read_gstreamer, location), ready, among_others)
         if location.startswith(("http://", "https://")) and location.split("?")[0].lower().endswith(_RECORDINGS):
-            return RecordedFeed(video.read_video(location), ready)
+            return RecordedFeed(video.read_video(location, not among_others), ready)
         if "://" in location:
-            return network.NetworkFeed(location, ready, wait_if_absent)
+            return network.NetworkFeed(location, ready, among_others)
         if location.isdecimal() or location.startswith("/dev/"):
-            return open_source(Camera(int(location) if location.isdecimal() else location), ready, wait_if_absent)
+            return open_source(Camera(int(location) if location.isdecimal() else location), ready, among_others)
         raise SourceError(
             f"{source_name(location)} does not exist; pass a video, a bag, a folder of frames or a stream's address"
         )
     if path.is_fifo():
         return pipes.PipeFeed(f"file:{location}", location, ready, None)
     if path.is_char_device():
-        return open_source(Camera(location), ready, wait_if_absent)
+        return open_source(Camera(location), ready, among_others)
     if path.is_dir():
         if not (paths := list_images(path)):
             raise SourceError(f"the folder {path} holds no pictures; pass one with JPEG, PNG or PPM frames")
         return RecordedFeed(read_files(paths), ready)
     is_picture = path.suffix.lower() in IMAGE_SUFFIXES
-    return RecordedFeed(read_files([path]) if is_picture else video.read_video(location), ready)
+    return RecordedFeed(read_files([path]) if is_picture else video.read_video(location, not among_others), ready)

@@ -28,15 +28,22 @@ class Decoder:
     def __init__(self, container: Any, name: str):
         self.container, self.name = container, name
         self.stream = _main_track(container)
-        self.stream.codec_context.thread_type = "SLICE"  # frame threads would hold frames back, and hide damage
+        self.stream.codec_context.thread_type = "SLICE"  # frame threads hold frames back
         self.clock = PresentationClock(self.stream)
         self.packets = self.frames = self.damaged = 0
         self._has_only_decoding_times = container.format.name == "avi"
+        self._skips_short_packets = False
 
     @cached_property
     def _display(self) -> Display:
         """Made at the first frame, since a live stream may not have told the shape of its pixels before."""
         return Display(self.stream, self.name)
+
+    def use_every_core(self) -> None:
+        """For a recording, whose frames may come a few packets later. Call it before the first packet."""
+        self.stream.codec_context.thread_type = "AUTO"
+        # Frame threads lose the frames that they hold if the last packet is short. MPEG-TS marks usable ones too.
+        self._skips_short_packets = self.container.format.name != "mpegts"
 
     def demux(self) -> Iterator[Any]:
         return self.container.demux(self.stream)
@@ -46,6 +53,9 @@ class Decoder:
         if self._has_only_decoding_times:
             packet.pts = packet.dts  # in place of FFmpeg's guess
         self.packets += packet.size > 0
+        if packet.is_corrupt and self._skips_short_packets:
+            self.damaged += 1
+            return []
         try:
             frames = packet.decode()
         except av.FFmpegError:

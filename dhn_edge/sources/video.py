@@ -17,9 +17,11 @@ _TRANSPORT_PACKET_SIZES = (188, 192, 204)
 _UNKNOWN_COUNT = 2**30  # what AVI states when its writer could not go back to fill in the count
 
 
-def read_video(location: str) -> Generator[Capture]:
+def read_video(location: str, on_every_core: bool = False) -> Generator[Capture]:
     """Every frame that can be decoded, and then an error if any could not."""
     with _open(location) as decoder:
+        if on_every_core:
+            decoder.use_every_core()
         try:
             for packet in decoder.demux():
                 yield from (Capture(show(), seconds) for show, seconds in decoder.decode(packet))

@@ -91,7 +91,7 @@ def test_a_wrong_password_is_one_line_that_does_not_show_it(camera):
 @pytest.mark.slow
 def test_a_wrong_password_is_the_cause_of_a_source_that_is_waited_for(camera):
     ready = threading.Event()
-    with closing(open_source(camera.address.replace(PASSWORD, "wr0ngpass"), ready, wait_if_absent=True)) as feed:
+    with closing(open_source(camera.address.replace(PASSWORD, "wr0ngpass"), ready, among_others=True)) as feed:
         assert ready.wait(20)
         lost = feed.poll()
     assert lost.image is None

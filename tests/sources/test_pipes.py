@@ -35,7 +35,7 @@ def piped(folder, arguments):
     ready = threading.Event()
     with (
         subprocess.Popen([program("ffmpeg"), *line, folder / "pipe"], stdin=subprocess.DEVNULL) as writer,
-        closing(open_source(folder / "pipe", ready, wait_if_absent=False)) as feed,
+        closing(open_source(folder / "pipe", ready, among_others=False)) as feed,
     ):
         try:
             yield writer, captures_of(feed, ready)
