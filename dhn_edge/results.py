@@ -117,7 +117,7 @@ class FrameResult:
     def size(self) -> tuple[int, int] | None:
         """The width and height of `image`, without making it. None if there was no frame: lost, or ending."""
         frame = frame_of(self)
-        return frame and frame.size
+        return frame.size if frame else None
 
 
 def frame_of(result: FrameResult) -> Frame | None:

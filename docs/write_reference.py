@@ -64,7 +64,10 @@ def _field(field: ast.AnnAssign, source: str) -> str:
     if isinstance(default, ast.Call) and ast.unparse(default.func) == "field":
         default = next((each.value for each in default.keywords if each.arg == "default"), None)
     comment = source.splitlines()[(field.end_lineno or field.lineno) - 1].partition("  # ")[2]
-    code = [f"`{ast.unparse(part)}`" if part else "" for part in (field.target, field.annotation, default)]
+    annotation = field.annotation
+    if ast.unparse(annotation) == "_OnDemand":  # a descriptor, which a reader sees only as what it gives
+        annotation, default = ast.parse("Bytes | None"), None
+    code = [f"`{ast.unparse(part)}`" if part else "" for part in (field.target, annotation, default)]
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in (*code, comment)) + " |"
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dhn_edge
+from dhn_edge.results import frame_of
 from helpers import accepted_labels, events_of, road
 
 PICTURE, [BOX] = road("speed_limit_50").frame(0)
@@ -31,6 +32,12 @@ def test_a_yuv_buffer_reads_as_its_picture(pipeline, color, buffer):
     results = [pipeline.process(buffer, index / 30, color) for index in range(5)]
     assert cv2.absdiff(results[0].image, PICTURE).mean() < 3
     assert accepted_labels(events_of(results)) == accepted_labels(pipeline.detect(buffer, color)) == ["speed_limit_50"]
+
+
+def test_a_yuv_frame_becomes_bgr_only_when_its_image_is_read(pipeline):
+    result = pipeline.process(yuv("nv12"), 0, "nv12")
+    assert (result.size, "image" in vars(frame_of(result))) == ((640, 360), False)
+    assert result.image is result.image
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def _cameras() -> Iterator[Finding]:
             )
             continue
         try:
-            height, width = next(read_camera(Camera(number)))().shape[:2]
+            width, height = next(read_camera(Camera(number)))().size
         except DhnError:
             yield Finding(
                 "absent", f"camera {number} gives no picture: it is in use, or it is a camera's metadata device"

@@ -43,18 +43,19 @@ class Plan:
 def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule) -> Work[list[Detection]]:
     # Each box that is expected, with its watch if it is that sign's own. Signs on one pole share their neighbours.
     expected: dict[Box, tuple[Box, Watch | None, float]] = {}
-    for watch in plan.watches:
-        across, down = watch.shift
-        for place, (x1, y1, x2, y2) in enumerate(watch.last.anchors):
+    for sign in plan.watches:
+        across, down = sign.shift
+        for place, (x1, y1, x2, y2) in enumerate(sign.last.anchors):
             if not place or (x1, y1, x2, y2) not in expected:
                 box = x1 + across, y1 + down, x2 + across, y2 + down
-                expected[x1, y1, x2, y2] = box, None if place else watch, watch.slack
+                expected[x1, y1, x2, y2] = box, None if place else sign, sign.slack
     tiles = sweep(frame, plan.turn, plan.turns) if plan.turns > 1 else list(pyramid(frame, still=False))
     tiles += [tile for box, _, slack in expected.values() for tile in window(frame, box, slack, still=False)]
     scores = {rounded(each.box): each.score for each in merge((yield Search(tiles, max(threshold, _LOWEST_SCORE))))}
     known = _known(list(scores), [(box, watch) for box, watch, _ in expected.values()])
 
-    signs, due = [], {}
+    signs: list[Detection] = []
+    due: dict[Box, list[Box]] = {}
     for pole in poles(list(scores)):
         watched = {box: watch for box in pole if (watch := known.get(box))}
         if (
@@ -71,9 +72,9 @@ def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule)
             each for box in due if (watch := known.get(box)) for each in surroundings(box, watch.last.prediction)
         ]
         reader = BoxReader(frame, rule, still=False)
-        for sign in (yield from reader.signs_in({box: scores[box] for box in due}, foreseen)):
-            own = sign.box if sign.box in due else max(due, key=lambda box: overlap(box, sign.box))
-            signs.append(replace(sign, anchors=_own_first(own, due[own])))
+        for seen in (yield from reader.signs_in({box: scores[box] for box in due}, foreseen)):
+            own = seen.box if seen.box in due else max(due, key=lambda box: overlap(box, seen.box))
+            signs.append(replace(seen, anchors=_own_first(own, due[own])))
     return signs
 
 

@@ -3,11 +3,13 @@
 import sys
 import threading
 import time
+from pathlib import Path
 
 import cv2
 import pytest
 
 from dhn_edge import Camera, DhnError
+from dhn_edge.cli import doctor
 from helpers import accepted_labels, events_of, road, until
 
 
@@ -65,6 +67,12 @@ def test_a_slow_consumer_gets_fresh_frames_and_a_count_of_the_dropped(pipeline, 
     assert result.dropped >= 20
     assert abs(result.captured_at - time.time()) < 5
     assert cameras.open_handles == 0
+
+
+def test_the_doctor_names_the_size_of_a_camera_that_works(cameras, monkeypatch):
+    monkeypatch.setattr(Path, "glob", lambda *_: [Path("/dev/video0")])
+    monkeypatch.setattr(doctor.os, "access", lambda *_: True)
+    assert list(doctor._cameras()) == [doctor.Finding("ok", "camera 0 gives 640x360")]
 
 
 def test_an_unplugged_camera_is_lost_and_comes_back_at_another_size(pipeline, cameras):
