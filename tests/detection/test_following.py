@@ -68,7 +68,7 @@ def test_a_frame_after_a_cut_or_a_gap_is_searched_whole(pipeline, left):
     assert pipeline.process(with_sign(left), 0.3).signs
 
 
-def test_a_settled_sign_is_followed_in_every_frame_and_read_in_few(pipeline, runs):
+def test_a_settled_sign_is_followed_in_every_frame_and_read_in_few(runs, pipeline):
     results = play(pipeline, [with_sign(300 + 6 * step) for step in range(48)])
     assert all(abs(result.signs[0].box[0] - 300 - 6 * step) <= 6 for step, result in enumerate(results))
     assert accepted_labels(events_of(results)) == ["stop"]
@@ -97,11 +97,16 @@ def test_on_a_gpu_cameras_share_each_trip_and_get_their_own_results(monkeypatch,
     assert max(len(crops) for kind, crops in runs if kind == "classifier") >= 3
 
 
-def test_no_network_runs_under_a_streams_lock(pipeline, monkeypatch):
-    held, run = [], Network.run
-    play(pipeline, [EMPTY])
-    lock = pipeline._streams["frames"]._lock
-    monkeypatch.setattr(Network, "run", lambda *call: held.append(lock.locked()) or run(*call))
-    pipeline.process(with_sign(500), 1.0)
-    assert len(held) >= 2
-    assert not any(held)
+def test_no_network_runs_under_a_streams_lock(monkeypatch):
+    locks, seen, run = [], set(), Network.run
+
+    def noted(network, inputs):
+        seen.update((network.spec.kind, lock.locked()) for lock in locks)
+        return run(network, inputs)
+
+    monkeypatch.setattr(Network, "run", noted)
+    with dhn_edge.Pipeline(backend="cpu") as pipeline:
+        pipeline.process(EMPTY, 0)
+        locks.append(pipeline._streams["frames"]._lock)
+        pipeline.process(with_sign(500), 1)
+    assert seen == {("finder", False), ("classifier", False)}
