@@ -45,6 +45,7 @@ for height, width in ((384, 640), (736, 1280)):
             op_types_to_quantize=operators,
             activation_type=quantization.QuantType.QUInt8,
             per_channel=True,
+            reduce_range=True,
         )
     examples = nncf.Dataset(list(iter(Noise((height, width)).get_next, None)))
     own = nncf.quantize(openvino.convert_model(f"{name}_float32.onnx"), examples, preset=nncf.QuantizationPreset.MIXED)

@@ -8,7 +8,7 @@ import numpy as np
 
 from dhn_edge.arrays import Floats, Inputs
 from dhn_edge.errors import BackendError
-from dhn_edge.model_format.protos import ModelProto, TensorProto, make_model, make_node
+from dhn_edge.model_format.protos import ModelProto, TensorProto, make_model, make_node, to_array
 
 PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
 CUDA_CURE = 'run `pip install ".[gpu]"` in the project, then `dhn-edge doctor`'
@@ -48,6 +48,18 @@ def _int8_sums_saturate() -> bool:
     return bool((session.run(None, {"x": np.full(shape, 255, np.uint8)})[0] != expected).any())
 
 
+def largest_int8_weight() -> int:
+    """Two products of a byte and a weight of 64 still fit in 16 bits."""
+    return 64 if _int8_sums_saturate() else 127
+
+
+def _could_saturate(model: ModelProto) -> bool:
+    if not _int8_sums_saturate():
+        return False
+    weights = (to_array(each) for each in model.graph.initializer if each.data_type == TensorProto.INT8)
+    return any(max(int(each.max()), -int(each.min())) > largest_int8_weight() for each in weights)
+
+
 class OnnxRunner:
     def __init__(self, graph: ModelProto, backend: str, threads: int):
         runtime, provider = import_onnxruntime(), PROVIDERS[backend]
@@ -55,7 +67,7 @@ class OnnxRunner:
         options.intra_op_num_threads = threads
         options.log_severity_level = _FATAL_ONLY  # failures come back as exceptions
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        if _int8_sums_saturate():  # the cure takes twice as long, so it is kept for the processors that need it
+        if _could_saturate(graph):  # the cure takes half as long again
             options.add_session_config_entry("session.x64quantprecision", "1")
         try:
             self._session = runtime.InferenceSession(

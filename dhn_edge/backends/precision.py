@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dhn_edge.arrays import Floats
+from dhn_edge.backends.onnx_runtime import largest_int8_weight
 from dhn_edge.errors import ModelError
 from dhn_edge.model_format.model_file import OnnxModel, Precision, TensorRanges
 from dhn_edge.model_format.protos import GraphProto, ModelProto, NodeProto, TensorProto, make_node, to_array, to_tensor
@@ -41,6 +43,16 @@ def precisions_of(model: OnnxModel) -> tuple[Precision, ...]:
     if model.description.precision != "fp32":
         return (model.description.precision,)
     return ("fp32", "fp16", "int8") if model.description.ranges else ("fp32", "fp16")
+
+
+def _rounded_to_the_same_sum(filters: Floats) -> Floats:
+    """Each filter's rounding errors cancel. Its inputs are all much alike, so their sum would be a bias."""
+    rows = filters.reshape(len(filters), -1)
+    whole = np.floor(rows)
+    fractions = rows - whole
+    rounded_up = np.rint(fractions.sum(axis=1, keepdims=True)).astype(int)
+    falling = np.pad(np.sort(fractions)[:, ::-1], ((0, 0), (0, 1)))
+    return (whole + (fractions > np.take_along_axis(falling, rounded_up, axis=1))).reshape(filters.shape)
 
 
 class _Graph:
@@ -143,10 +155,13 @@ class _Graph:
         return step
 
     def _quantise_weights(self, conv: NodeProto, input_step: float | None) -> None:
-        """With `input_step` the bias becomes int32 too, which ONNX Runtime needs and TensorRT refuses."""
+        """`input_step` is given for the CPU, which needs the bias in int32 too. TensorRT refuses that."""
         filters = self.weights[conv.input[1]]
-        steps = np.maximum(np.abs(filters).reshape(len(filters), -1).max(axis=1), 1e-5) / 127
-        self._store(conv, 1, np.rint(filters.T / steps).T.astype(np.int8), steps)
+        largest = 127 if input_step is None else largest_int8_weight()
+        steps = np.maximum(np.abs(filters).reshape(len(filters), -1).max(axis=1), 1e-5) / largest
+        in_steps = (filters.T / steps).T
+        whole = np.rint(in_steps) if largest == 127 else _rounded_to_the_same_sum(in_steps).clip(-largest, largest)
+        self._store(conv, 1, whole.astype(np.int8), steps)
         if input_step is not None and len(conv.input) > 2:
             bias_steps = steps * np.float32(input_step)
             bias = np.clip(np.rint(self.weights[conv.input[2]] / bias_steps), -(2**30), 2**30)
