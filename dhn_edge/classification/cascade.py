@@ -1,8 +1,9 @@
 """From pictures of signs to the networks' evidence. Calibration and evaluation read through this code too."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import batched, islice
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ from dhn_edge.results import Prediction
 # The quality limits hold for these maps, so every recipe's crops are judged on them.
 _STANDARD = OperatorSettings()
 # A crop whose best output leads the next by less than this, in logits, is looked at again.
-_CLEAR_LEAD = 3.0
+_CLEAR_LEAD = 2.5
 _RECONSIDERED_AT_ONCE = MAX_BATCH // 3
 _PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1
@@ -48,12 +49,12 @@ class Cascade:
         self.rule, self.spec, self.first, self.expert = rule, rule.spec, first, expert
         self._takes_standard_maps = first.spec.operators == _STANDARD
 
-    def read(self, pictures: Sequence[Bytes], in_a_stream: bool = False) -> Evidence:
-        """A stream shows each sign again and again, so there a doubt gets less work."""
+    def read(self, pictures: Sequence[Bytes], briefly: Container[int] = ()) -> Evidence:
+        """`briefly` holds the indices of those whose doubts get less work, as a sign that a stream will show again."""
         spec, safe_lead = self.spec, self.rule.safe_lead
         logits = np.empty((len(pictures), len(spec.labels) + len(spec.rejects)), np.float32)
         qualities: list[Quality] = []
-        unclear: list[int] = []
+        unclear: dict[bool, list[int]] = defaultdict(list)
         for start in range(0, len(pictures), CHUNK):
             chunk = pictures[start : start + CHUNK]
             maps = edge.maps_of(resize_crops(chunk, _STANDARD.crop_size))
@@ -61,14 +62,14 @@ class Cascade:
             doubted = []
             for index, (rejected, lead) in enumerate(_leads(first, len(spec.labels)), start):
                 doubted.append(rejected or lead < safe_lead)
-                if lead < _CLEAR_LEAD and not (rejected and in_a_stream):
-                    unclear.append(index)
+                if lead < _CLEAR_LEAD and not (rejected and index in briefly):
+                    unclear[index in briefly].append(index)
             qualities += assess(maps, [min(picture.shape[:2]) for picture in chunk], doubted)
             logits[start : start + CHUNK] = first
         if spec.operators.recipe != "paper":  # its systems answer as published
-            for start in range(0, len(unclear), _RECONSIDERED_AT_ONCE):
-                again = unclear[start : start + _RECONSIDERED_AT_ONCE]
-                logits[again] = self._reconsider([pictures[index] for index in again], logits[again], in_a_stream)
+            for brief, indices in unclear.items():
+                for again in map(list, batched(indices, _RECONSIDERED_AT_ONCE, strict=False)):
+                    logits[again] = self._reconsider([pictures[index] for index in again], logits[again], brief)
         return Evidence(logits, qualities)
 
     def read_lazily(self, pictures: Iterable[Bytes]) -> Evidence:
@@ -78,12 +79,12 @@ class Cascade:
         qualities = [quality for part in parts for quality in part.qualities]
         return Evidence(np.concatenate([part.logits for part in parts]), qualities)
 
-    def _reconsider(self, pictures: list[Bytes], logits: Floats, in_a_stream: bool) -> Floats:
+    def _reconsider(self, pictures: list[Bytes], logits: Floats, brief: bool) -> Floats:
         """Average in the surer of a closer view, for a wide margin, and a wider one, for a box that is too tight.
 
         An expert takes those views, and its look at the picture itself counts too.
         """
-        if self.expert and in_a_stream:
+        if self.expert and brief:
             return (logits + self.expert.look(pictures)) / 2
         views = [(*_other_views(picture), picture) if self.expert else _other_views(picture) for picture in pictures]
         looks = (self.expert or self.first).look([view for own in views for view in own])

@@ -1,6 +1,6 @@
 """Reads single signs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -78,9 +78,10 @@ class Classifier:
         frame = Frame(image)
         return self.read_cuts([cut_out(frame, box) for box in boxes.tolist()])
 
-    def read_cuts(self, cuts: Sequence[Cut], in_a_stream: bool = False) -> Evidence:
+    def read_cuts(self, cuts: Sequence[Cut], briefly: Container[int] = ()) -> Evidence:
         valid = [index for index, (picture, _) in enumerate(cuts) if picture.size]
-        found = self.cascade.read([cuts[index][0] for index in valid], in_a_stream)
+        brief = {place for place, index in enumerate(valid) if index in briefly}
+        found = self.cascade.read([cuts[index][0] for index in valid], brief)
         logits = np.zeros((len(cuts), found.logits.shape[1]), np.float32)
         logits[valid] = found.logits
         qualities = [_INVALID] * len(cuts)

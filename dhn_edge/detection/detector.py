@@ -1,6 +1,6 @@
 """Reading the boxes of one frame: which are signs, which are parts of one, and which are the plates under one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -56,7 +56,8 @@ class BoxReader:
     def signs_in(self, scores: Mapping[Box, float], foreseen: Sequence[Box] = ()) -> Work[list[Detection]]:
         """The signs among a detector's boxes, whose scores are in 0-1. `foreseen` boxes are read in the same batch."""
         rule = self._rule
-        yield from self._read([*scores, *foreseen])
+        faint = {box for box, score in scores.items() if score < SURE_FINDER_SCORE}  # most are clutter
+        yield from self._read([*scores, *foreseen], faint)
         seen = [look for box, score in scores.items() if (look := self._look_at(box, score))]
         signs: list[Detection] = []
         plates: list[Detection] = []
@@ -71,13 +72,14 @@ class BoxReader:
         plates += [look for look in looks if _plate_probability(look, rule) > _PLATE_UNBOXED]
         return _with_plates(signs, plates) if plates else signs
 
-    def _read(self, boxes: Sequence[Box]) -> Work[None]:
+    def _read(self, boxes: Sequence[Box], faint: Container[Box] = ()) -> Work[None]:
         """Nothing is seen in a box that is too small, or surely holds no sign."""
         new = dict.fromkeys(box for box in boxes if box not in self._looks)
         self._looks |= new
         if not (large := [box for box in new if longer_side(box) >= _SMALLEST_SIGN]):
             return
-        evidence = yield Read([cut_out(self._frame, box) for box in large], not self._still)
+        briefly = [box in faint or not self._still for box in large]
+        evidence = yield Read([cut_out(self._frame, box) for box in large], briefly)
         rule, (width, height) = self._rule, self._frame.size
         for box, logits, probabilities, quality in zip(
             large, evidence.logits, rule.probabilities(evidence.logits), evidence.qualities, strict=True

@@ -28,7 +28,7 @@ class Read(NamedTuple):
     """Is answered with the classifier's evidence."""
 
     cuts: list[Cut]
-    in_a_stream: bool
+    briefly: list[bool]  # for each cut
 
 
 type Work[Result] = Generator[Search | Read, Any, Result]
@@ -51,7 +51,7 @@ class Networks:
         answers: dict[int, Any] = dict.fromkeys(range(len(works)))
         while answers:
             searches: dict[int, Search] = {}
-            reads: dict[bool, dict[int, Read]] = {}
+            reads: dict[int, Read] = {}
             for index, answer in answers.items():
                 try:
                     request = works[index].send(answer)
@@ -61,10 +61,10 @@ class Networks:
                 if isinstance(request, Search):
                     searches[index] = request
                 else:
-                    reads.setdefault(request.in_a_stream, {})[index] = request
+                    reads[index] = request
             answers = dict(zip(searches, self._search(list(searches.values())), strict=True)) if searches else {}
-            for in_a_stream, alike in reads.items():
-                answers.update(zip(alike, self._read(list(alike.values()), in_a_stream), strict=True))
+            if reads:
+                answers.update(zip(reads, self._read(list(reads.values())), strict=True))
         return [results[index] for index in range(len(works))]
 
     def _search(self, searches: list[Search]) -> list[list[Proposal]]:
@@ -74,7 +74,8 @@ class Networks:
             [each for _ in search.tiles for each in next(found) if each.score > search.threshold] for search in searches
         ]
 
-    def _read(self, reads: list[Read], in_a_stream: bool) -> list[Evidence]:
-        found = self.classifier.read_cuts([cut for read in reads for cut in read.cuts], in_a_stream)
+    def _read(self, reads: list[Read]) -> list[Evidence]:
+        briefly = {index for index, brief in enumerate(each for read in reads for each in read.briefly) if brief}
+        found = self.classifier.read_cuts([cut for read in reads for cut in read.cuts], briefly)
         spans = pairwise(accumulate((len(read.cuts) for read in reads), initial=0))
         return [Evidence(found.logits[start:end], found.qualities[start:end]) for start, end in spans]

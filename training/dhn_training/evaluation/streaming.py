@@ -16,7 +16,7 @@ _SECONDS_BETWEEN_FRAMES = 1 / 15
 
 def read_as_a_stream(model: Cascade, signs: Sequence[SignPicture]) -> Evidence:
     chunks = batched(signs, _PICTURES_IN_MEMORY, strict=False)
-    parts = [model.read([sign.tight for sign in chunk], in_a_stream=True) for chunk in chunks]
+    parts = [model.read([sign.tight for sign in chunk], briefly=range(len(chunk))) for chunk in chunks]
     return Evidence(np.concatenate([part.logits for part in parts]), [q for part in parts for q in part.qualities])
 
 
