@@ -20,7 +20,7 @@ from dhn_edge.results import Prediction
 # The quality limits hold for these maps, so every recipe's crops are judged on them.
 _STANDARD = OperatorSettings()
 # A crop whose best output leads the next by less than this, in logits, is looked at again.
-_CLEAR_LEAD = 2.5
+_CLEAR_LEAD = 3.0
 _RECONSIDERED_AT_ONCE = MAX_BATCH // 3
 _PICTURES_IN_MEMORY = 64
 _TRIM, _PADDING = 0.07, 0.1

@@ -151,7 +151,8 @@ def _with_plates(signs: list[Detection], plates: list[Detection]) -> list[Detect
 
 def _without_parts(detections: list[Detection]) -> list[Detection]:
     """Where one box lies inside another, only the better one is a sign."""
-    ranked = sorted(detections, key=lambda seen: (seen.prediction.needs_review, -seen.score))
+    # Of two boxes that the finder is about as sure of, the first is the truer.
+    ranked = sorted(detections, key=lambda seen: (seen.prediction.needs_review, -round(seen.score, 1)))
     boxes = np.array([seen.box for seen in ranked])
     area = areas(boxes)
     nested = intersections(boxes, boxes) > _INSIDE * np.minimum(area[:, None], area)
