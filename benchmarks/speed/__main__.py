@@ -1,6 +1,6 @@
 """Times everything that a user can call, beside the peers, and prints Markdown tables.
 
-    python benchmarks/speed GTSRB GTSDB [--yolo FOLDER] [--only calls peers commands sizes]
+    python benchmarks/speed GTSRB GTSDB [--yolo FOLDER] [--only calls frames peers host commands sizes]
 
 FOLDER is what build_yolo.sh made. The OpenVINO rows need `pip install --no-deps openvino`, which leaves out its
 telemetry.
@@ -14,11 +14,13 @@ os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 import calls
 import commands
+import frames
+import host
 import inputs
 import peers
 import sizes
 
-SECTIONS = {"calls": calls.report, "peers": peers.report, "commands": commands.report, "sizes": sizes.report}
+SECTIONS = {section.__name__: section.report for section in (calls, frames, peers, host, commands, sizes)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

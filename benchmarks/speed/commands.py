@@ -10,11 +10,13 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from inputs import SIZES, print_table
+from inputs import SIZES, drive_into, print_table
 
+from dhn_edge.imaging.images import list_images
 from dhn_edge.sinks.video_file import VideoFile
 
 _FRAMES, _FRAMES_PER_SCENE = 900, 45
+_BAG_FRAMES, _SOURCES = 450, 16
 _FILES = 10_000
 _TRAINING_BATCH, _STEPS_PER_EPOCH = 128, 40
 _DECODE = "import cv2, sys\nvideo = cv2.VideoCapture(sys.argv[1])\nwhile video.read()[0]: pass"
@@ -37,15 +39,22 @@ def _run(program, *arguments, repeats=1, through=()):
 
 
 def _write_drive(data, path):
-    """Zooms into real scenes, with a sensor's grain, at a dashcam's 12 Mbit/s."""
-    size = SIZES["1080p"]
-    grain = np.random.default_rng(0).integers(5, size=(size[1] + _FRAMES_PER_SCENE, size[0], 3), dtype=np.uint8)
-    views = itertools.product(data.scenes(size, _FRAMES // _FRAMES_PER_SCENE), range(_FRAMES_PER_SCENE))
+    """Drives into real scenes, at a dashcam's 12 Mbit/s."""
+    scenes = data.scenes(SIZES["720p"], _FRAMES // _FRAMES_PER_SCENE)
+    views = (view for scene in scenes for view in drive_into(scene, SIZES["1080p"], _FRAMES_PER_SCENE))
     with closing(VideoFile(path, {"preset": "veryfast", "b": "12M"})) as video:
-        for index, (scene, step) in enumerate(views):
-            x, y = (round(side * 0.003 * step) for side in size)
-            view = cv2.resize(scene[y : size[1] - y, x : size[0] - x], size)
-            video.add(cv2.add(view, grain[step : step + size[1]]), index / 30)
+        for index, view in enumerate(views):
+            video.add(view, index / 30)
+
+
+def _write_bag(data, path, compressed):
+    sys.path.append(str(Path(__file__).parents[2] / "tests"))
+    import bags
+
+    scenes = data.scenes(SIZES["720p"], _BAG_FRAMES // _FRAMES_PER_SCENE)
+    views = (view for scene in scenes for view in drive_into(scene, SIZES["720p"], _FRAMES_PER_SCENE))
+    message = bags.compressed if compressed else bags.image
+    return bags.write_bag(path, "mcap", (("/front", index / 30, message(view)) for index, view in enumerate(views)))
 
 
 def _cases(data, work):
@@ -56,13 +65,18 @@ def _cases(data, work):
 
     _write_drive(data, clip := work / "drive.mp4")
     yield f"Decoding {_FRAMES} frames of 1080p with OpenCV", _run("python", "-c", _DECODE, clip, repeats=3)
-    run = ("dhn-edge", "run", clip, "--threads")
-    yield "`dhn-edge run` on them, two threads", _run(*run, 2, repeats=3)
-    yield "The same on one thread", _run(*run, 1)
+    run = ("dhn-edge", "run", clip)
+    yield "`dhn-edge run` on them", _run(*run, repeats=3)
     for option, name in (("--jsonl", "events.jsonl"), ("--review-dir", "review"), ("--save", "marked.mp4")):
-        yield f"Two threads, with `{option}`", _run(*run, 2, option, work / name)
+        yield f"With `{option}`", _run(*run, option, work / name)
     if shutil.which("xvfb-run"):
-        yield "Two threads, with `--show` on Xvfb", _run(*run, 2, "--show", through=("xvfb-run", "-a"))
+        yield "With `--show`, on Xvfb", _run(*run, "--show", through=("xvfb-run", "-a"))
+    yield f"The clip as {_SOURCES} sources at once", _run(*run, *[clip] * (_SOURCES - 1))
+    for form in ("raw", "JPEG"):
+        bag = _write_bag(data, work / form, form == "JPEG")
+        yield f"`dhn-edge run` on a bag of {_BAG_FRAMES} {form} frames of 720p", _run("dhn-edge", "run", bag)
+    photographs = len(list_images(data.gtsdb))
+    yield f"`dhn-edge detect` on {photographs} JPEG files of 720p", _run("dhn-edge", "detect", data.gtsdb)
 
     for index, path in zip(range(_FILES), itertools.cycle(data.crop_paths)):
         (folder := work / "crops" / str(index % 40)).mkdir(parents=True, exist_ok=True)

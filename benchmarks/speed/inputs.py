@@ -59,15 +59,15 @@ def drive_into(scene, size, frames=45, seed=0):
         yield cv2.add(cv2.warpAffine(scene, view, size, borderMode=cv2.BORDER_REPLICATE), grain[step : step + size[1]])
 
 
+def as_nv12(frame):
+    luma, chroma = np.split(cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420), [len(frame)])
+    return np.vstack([luma, chroma.reshape(2, -1).T.reshape(chroma.shape)])
+
+
 def each(items, call):
     """A function that calls `call` on the next of the items."""
     following = itertools.cycle(items).__next__
     return lambda: call(following())
-
-
-def as_stream(pipeline, frames):
-    clock = itertools.count()
-    return each(frames, lambda frame: pipeline.process(frame, next(clock) / 30))
 
 
 def peak_megabytes():

@@ -1,9 +1,12 @@
 """Frames of each size, empty and crowded. Each case has a process of its own, for its peak memory."""
 
 import multiprocessing
+from functools import partial
 
 import cv2
-from inputs import SIZES, as_stream, peak_megabytes, print_table
+import numpy as np
+from frames import played
+from inputs import SIZES, drive_into, peak_megabytes, print_table
 
 import dhn_edge
 from dhn_edge.cli.timing import mean_seconds
@@ -15,9 +18,12 @@ def _measure(name, count, frame):
     found = len(one.detect(frame))
     one.process(frame, 0)
     peak, two = peak_megabytes(), dhn_edge.Pipeline(backend="cpu", threads=2)
-    calls = [as_stream(one, [frame]), lambda: one.detect(frame), as_stream(two, [frame]), lambda: two.detect(frame)]
-    seconds = mean_seconds(dict(enumerate(calls)), rounds=6)
-    return name, f"{count} ({found})", *(f"{1000 * time:.1f}" for time in seconds.values()), f"{peak:.0f}"
+    clip = list(drive_into(frame, SIZES[name], frames=20))
+    seconds = []
+    for pipeline in (one, two):
+        seconds.append(np.median([np.mean(played(pipeline, clip)) for _ in range(5)]))
+        seconds += mean_seconds({"detect": partial(pipeline.detect, frame)}, rounds=6).values()
+    return name, f"{count} ({found})", *(f"{1000 * time:.1f}" for time in seconds), f"{peak:.0f}"
 
 
 def report(data):
