@@ -122,7 +122,7 @@ class Track:
             read_from = math.inf
         shift = self._velocity * min(frames * gap, _LONGEST_COAST)
         slack = (_SLACK + _SLACK_IN_SIDES * side_of(self.last)) * (2 if self._detections == 1 else 1)
-        return Watch(self.last, (round(shift.real), round(shift.imag)), slack, self.id, read_from)
+        return Watch(self.last, (round(shift.real), round(shift.imag)), slack, self.first_seen.frame, read_from)
 
     def agrees_with(self, detection: Detection) -> bool:
         return self._settled_answer is not None and detection.probabilities[self._settled_answer] > 0.5
