@@ -13,7 +13,7 @@ from dhn_edge.model_format.finder_grid import CELL, LARGEST_SIGN, MAX_LEVEL_SIDE
 
 TRUSTED_SIZE = 48  # near its largest size the network may box only part of a sign
 CHEAP_PIXELS = 640 * 360
-_MOST_PIXELS_IN_A_STREAM = 1280 * 720
+_MOST_PIXELS_IN_A_STREAM = 960 * 540
 # In a tile's own pixels.
 _STRIP_MARGIN = 24
 _CONTEXT = 10

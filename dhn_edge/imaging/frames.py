@@ -75,8 +75,10 @@ class Frame:
         if not self.yuv:
             return first
         rows, columns = slice(y1 // 2, (y2 + 1) // 2), slice(x1 // 2, (x2 + 1) // 2)
-        chroma = [_resized(plane[rows, columns], size) for plane in self.planes[1:]]
-        merged = cv2.merge([first, *chroma])
+        chroma = [plane[rows, columns] for plane in self.planes[1:]]
+        # OpenCV is several times slower with two channels than with two planes.
+        blue, red = chroma if len(chroma) == 2 else cv2.split(chroma[0])
+        merged = cv2.merge([first, _resized(blue, size), _resized(red, size)])
         return cv2.transform(merged, bgr_from(self.yuv), dst=merged)
 
     def each_plane(self, change: Callable[[Bytes], Bytes]) -> Frame:
