@@ -26,6 +26,8 @@ from dhn_edge.tracking.clock import Clock
 # Each second goes to the file as a part that plays by itself. An MP4 that is closed gets the usual index as well.
 _FRAGMENTED = {"movflags": "hybrid_fragmented", "frag_duration": "1000000", "flush_packets": "1"}
 _CONTAINERS = {".mp4": _FRAGMENTED, ".mkv": {"cluster_time_limit": "1000", "flush_packets": "1"}, ".mov": _FRAGMENTED}
+# At a fixed quantiser the encoder need not study the frames first. Each of its threads holds a frame back.
+_QUICK = {"preset": "ultrafast", "qp": "25", "thread_type": "frame", "threads": "3"}
 _MOST_WAITING = 4  # frames
 _TICK = Fraction(1, 90_000)
 _LONGEST_STEP = 600  # seconds; an MP4 cannot hold a frame that lasts for hours
@@ -38,7 +40,7 @@ class VideoFile:
         if path.suffix.lower() not in _CONTAINERS:
             raise OutputError(f"cannot save a video as {path.name}; end its name with {' or '.join(_CONTAINERS)}")
         check_writable(path)
-        self._path, self._encoder_options = path, encoder_options or {"preset": "ultrafast"}
+        self._path, self._encoder_options = path, encoder_options or _QUICK
         self._container: Any = None
         self._stream: Any = None
         self._sync: DiskSync | None = None

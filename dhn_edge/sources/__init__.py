@@ -89,7 +89,7 @@ def _stated_frames(source: str) -> int | None:
 
 def _open_location(location: str, ready: threading.Event, among_others: bool) -> Feed:
     if bag := bags.find_bag(location):
-        return RecordedFeed(bags.read_bag(*bag), ready)
+        return RecordedFeed(bags.read_bag(*bag), ready, among_others)
     from dhn_edge.sources import (
         network,
         pipes,
@@ -107,7 +107,7 @@ def _open_location(location: str, ready: threading.Event, among_others: bool) ->
             require_gstreamer()
             return LiveFeed(partial(read_gstreamer, location), ready, among_others)
         if location.startswith(("http://", "https://")) and location.split("?")[0].lower().endswith(_RECORDINGS):
-            return RecordedFeed(video.read_video(location, not among_others), ready)
+            return RecordedFeed(video.read_video(location, not among_others), ready, among_others)
         if "://" in location:
             return network.NetworkFeed(location, ready, among_others)
         if location.isdecimal() or location.startswith("/dev/"):
@@ -122,6 +122,8 @@ def _open_location(location: str, ready: threading.Event, among_others: bool) ->
     if path.is_dir():
         if not (paths := list_images(path)):
             raise SourceError(f"the folder {path} holds no pictures; pass one with JPEG, PNG or PPM frames")
-        return RecordedFeed(read_files(paths), ready)
+        return RecordedFeed(read_files(paths), ready, among_others)
     is_picture = path.suffix.lower() in IMAGE_SUFFIXES
-    return RecordedFeed(read_files([path]) if is_picture else video.read_video(location, not among_others), ready)
+    return RecordedFeed(
+        read_files([path]) if is_picture else video.read_video(location, not among_others), ready, among_others
+    )

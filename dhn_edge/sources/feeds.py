@@ -100,8 +100,10 @@ class ThreadedFeed(Feed):
 
 
 class RecordedFeed(ThreadedFeed):
-    def __init__(self, captures: Generator[Capture], ready: threading.Event):
-        self._captures = captures
+    """Among others it reads less far ahead, since the pipeline always has another source's frame to take."""
+
+    def __init__(self, captures: Generator[Capture], ready: threading.Event, among_others: bool = False):
+        self._captures, self._read_ahead = captures, 1 if among_others else READ_AHEAD
         self._queue: deque[Capture] = deque()
         super().__init__(ready)
 
@@ -118,7 +120,7 @@ class RecordedFeed(ThreadedFeed):
         with closing(self._captures):
             for capture in mark_last(self._captures):
                 with self._changed:
-                    self._changed.wait_for(lambda: self._closed or len(self._queue) < READ_AHEAD)
+                    self._changed.wait_for(lambda: self._closed or len(self._queue) < self._read_ahead)
                     if self._closed:
                         return
                     self._queue.append(capture)
