@@ -3,7 +3,7 @@
 import logging
 import re
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sized
 from dataclasses import dataclass
 from functools import partial
 
@@ -27,7 +27,9 @@ class Camera:
     format: str | None = None  # four letters, such as "MJPG" or "YUYV"
 
     def __post_init__(self) -> None:
-        if self.format is not None and len(self.format) != 4:
+        if self.size is not None and not (isinstance(self.size, Sized) and len(self.size) == 2):
+            raise InputError(f"the camera size is {self.size!r}; give width and height, such as (1280, 720)")
+        if self.format is not None and not (isinstance(self.format, str) and len(self.format) == 4):
             raise InputError(f"the camera format is {self.format!r}; give four letters, such as MJPG")
         if isinstance(self.device, int) and not 0 <= self.device < 100:  # OpenCV reads hundreds as a driver's id
             raise InputError(f"there is no camera {self.device}; cameras are numbered from 0")

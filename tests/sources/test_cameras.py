@@ -75,6 +75,12 @@ def test_the_doctor_names_the_size_of_a_camera_that_works(cameras, monkeypatch):
     assert list(doctor._cameras()) == [doctor.Finding("ok", "camera 0 gives 640x360")]
 
 
+@pytest.mark.parametrize("wish", [{"size": 720}, {"size": "1280x720"}, {"format": 4}])
+def test_a_setting_in_the_wrong_form_is_refused_by_name(wish):
+    with pytest.raises(DhnError, match=next(iter(wish))):
+        Camera(0, **wish)
+
+
 def test_an_unplugged_camera_is_lost_and_comes_back_at_another_size(pipeline, cameras):
     results = pipeline.run(0)
     [first] = events_of(until(results, lambda result: result.events))
