@@ -94,7 +94,7 @@ def test_a_wrong_password_is_the_cause_of_a_source_that_is_waited_for(camera):
     with closing(open_source(camera.address.replace(PASSWORD, "wr0ngpass"), ready, among_others=True)) as feed:
         assert ready.wait(20)
         lost = feed.poll()
-    assert lost.image is None
+    assert lost.frame is None
     assert "password is wrong" in lost.cause
     assert "wr0ngpass" not in lost.cause
 
