@@ -3,11 +3,14 @@ import numpy as np
 import pytest
 
 from dhn_edge import DhnError
+from dhn_edge.catalogue import CATALOGUE
 from dhn_training.synthesis.artwork import read_artwork
 from dhn_training.synthesis.designs import Designer
 from dhn_training.synthesis.drawing.canvas import Canvas
 from dhn_training.synthesis.drawing.named import DRAWINGS
 from dhn_training.synthesis.drawing.other_signs import HELD_OUT
+from dhn_training.synthesis.drawing.variants import VARIANTS
+from dhn_training.synthesis.sprites import in_other_colours
 from helpers import write
 
 SQUARE = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 9 6"><rect width="9" height="6" fill="#00f"/></svg>'
@@ -33,7 +36,8 @@ def test_artwork_is_known_by_code_by_mapillary_name_and_by_label(tmp_path):
     assert artwork.named["stop"][0][[0, 56], [0, 56], 3].tolist() == [0, 255]
 
 
-def test_a_pictogram_moves_into_other_frames_and_into_its_mirror_twin(tmp_path, classifier):
+def test_a_pictogram_moves_into_other_frames_and_into_its_mirror_twin(tmp_path, classifier, monkeypatch):
+    monkeypatch.delitem(VARIANTS, "road_narrows_on_left")  # which is a diamond too
     design(tmp_path / "road_narrows_on_right.png", "road_narrows_on_right")
     designer, rng = Designer(artwork=read_artwork([tmp_path])), np.random.default_rng(0)
     sprites = [designer.sprite_of("road_narrows_on_left", rng) for _ in range(40)]
@@ -41,6 +45,21 @@ def test_a_pictogram_moves_into_other_frames_and_into_its_mirror_twin(tmp_path, 
     assert 2 <= len(diamonds) < 20
     pictures = [designer.renderer.picture_of(sprite, "", rng, 80).tight for sprite in sprites]
     assert [each.label for each in classifier.classify_batch(pictures)].count("road_narrows_on_left") >= 36
+
+
+def test_every_national_form_is_of_a_class_and_fills_its_canvas():
+    assert set(VARIANTS) <= set(CATALOGUE)
+    renderer, rng = Designer().renderer, np.random.default_rng(0)
+    for label, drawing in VARIANTS.items():
+        for _ in range(5):
+            assert max(renderer.sprite_of(drawing, rng).shape[:2]) > 0.8 * len(Canvas(rng).pixels), label
+
+
+def test_only_a_red_or_blue_sign_is_spoilt_by_other_colours():
+    renderer, rng = Designer().renderer, np.random.default_rng(0)
+    blue, _, red, _ = cv2.mean(in_other_colours(renderer.sprite_of(DRAWINGS["ahead_only"], rng), rng))
+    assert red > blue + 30
+    assert in_other_colours(renderer.sprite_of(DRAWINGS["end_of_all_restrictions"], rng), rng) is None
 
 
 @pytest.mark.parametrize(("name", "cause"), [("a.svg", "not a readable drawing"), ("a.txt", "holds no artwork")])

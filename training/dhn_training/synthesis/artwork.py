@@ -74,7 +74,7 @@ def _labels_of(path: Path) -> list[str] | None:
 
 
 def _plain(code: str) -> str:
-    return re.sub(r"[^a-z0-9]", "_", code.lower())
+    return re.sub(r"[^a-z0-9]+", "_", code.lower())
 
 
 def _without_number(name: str) -> str:

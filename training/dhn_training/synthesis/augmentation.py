@@ -24,14 +24,16 @@ _PROBABILITIES: dict[corruptions.Corruption, float] = {
     corruptions.motion_blur: 0.15,
     corruptions.defocus: 0.1,
     corruptions.colour_cast: 0.3,
-    corruptions.monochrome: 0.16,
+    corruptions.fringed: 0.15,
+    corruptions.monochrome: 0.15,
     corruptions.overexposed: 0.12,
     corruptions.dark: 0.12,
     corruptions.noise: 0.15,
     corruptions.tone_curve: 0.25,
     corruptions.saturation: 0.4,
     corruptions.sharpened: 0.12,
-    corruptions.compressed: 0.1,
+    corruptions.colour_bleed: 0.15,
+    corruptions.compressed: 0.14,
 }
 _MILDER = 0.65
 _CLOSER = (0.05, 0.2)

@@ -87,6 +87,8 @@ class Collage:
         taken = boxes
         if rng.random() < 0.35:
             taken = add_post(picture, [_posed(self.clutter, rng)], taken, rng)
+        if rng.random() < 0.15:
+            taken = add_post(picture, [self._cut_from_a_scene(rng)], taken, rng)
         for _ in range(rng.choice((0, 1, 1, 2, 2))):
             sprites = [self._any_sign(rng) for _ in range(rng.choice((1, 1, 1, 1, 1, 2, 2, 3)))]
             if self.plates and rng.random() < 0.22:
@@ -102,6 +104,12 @@ class Collage:
         if self.photographed and rng.random() < 0.3:
             return self.photographed[rng.integers(len(self.photographed))]
         return _posed(self.signs, rng)
+
+    def _cut_from_a_scene(self, rng: Generator) -> Bytes:
+        """Background in a sign's outline, so that being pasted in does not make a sign."""
+        outline, piece = _posed(self.signs, rng)[..., 3], self._piece_of_a_scene(rng)
+        background = drawn_background(rng, PATCH) if len(piece.boxes) else piece.picture
+        return _within(background[: outline.shape[0], : outline.shape[1]], outline)
 
     def _piece_of_a_scene(self, rng: Generator) -> Patch:
         if not self.boxes or rng.random() < 0.05:
@@ -128,6 +136,8 @@ class Collage:
             )
         if not len(boxes) and rng.random() < 0.25:  # other countries' roadsides have other colours
             picture = np.ascontiguousarray(picture[..., rng.permutation(3)])
+        if not len(boxes) and rng.random() < 0.2:  # on its side, a scene that is known by heart is new again
+            picture, unsure = cv2.transpose(picture), unsure[:, [1, 0, 3, 2]]
         return Patch(picture, boxes, unsure)
 
     def _choose_view(self, rng: Generator) -> tuple[int, Floats, float]:
@@ -203,5 +213,8 @@ def cut_out(sign: SignPicture, outline: Bytes | None) -> Bytes:
     """A photographed sign without the corners of its box, which would give the pasting away, if its shape is known."""
     if outline is None:
         return cv2.cvtColor(sign.tight, cv2.COLOR_BGR2BGRA)
-    alpha = cv2.resize(outline, sign.tight.shape[1::-1], interpolation=cv2.INTER_AREA)[..., None]
-    return np.dstack([(sign.tight * (alpha / np.float32(255))).astype(np.uint8), alpha])
+    return _within(sign.tight, cv2.resize(outline, sign.tight.shape[1::-1], interpolation=cv2.INTER_AREA))
+
+
+def _within(picture: Bytes, alpha: Bytes) -> Bytes:
+    return np.dstack([(picture * (alpha[..., None] / np.float32(255))).astype(np.uint8), alpha])

@@ -125,11 +125,33 @@ def saturation(picture: Bytes, rng: Generator, strength: float) -> Bytes:
 
 def monochrome(picture: Bytes, rng: Generator, strength: float) -> Bytes:
     """A grey camera, to which red may be dark or light. Some leave the pattern of their sensor's pixels."""
-    weights = rng.dirichlet((1, 3, 2))
-    picture = cv2.transform(picture, np.tile(weights, (3, 1)))
-    if rng.random() < 0.4:
-        picture[::2, ::2] = picture[::2, ::2] * np.float32(1 - 0.3 * strength)
-    return picture
+    grey = cv2.transform(picture, rng.dirichlet((1, 2.5, 2.5))[None])
+    if rng.random() < 0.55:
+        share = rng.random() ** 2
+        grey = cv2.addWeighted(grey, 1 - share, _mosaic(picture), share, 0)
+        down, across = rng.integers(2, size=2)
+        grey[down::2, across::2] = grey[down::2, across::2] * np.float32(1 - 0.4 * strength)
+    return cv2.cvtColor(grey, cv2.COLOR_GRAY2BGR)
+
+
+def _mosaic(picture: Bytes) -> Bytes:
+    """What a colour sensor records: one channel at each pixel, in the order RGGB."""
+    mosaic = picture[..., 1].copy()
+    mosaic[::2, ::2], mosaic[1::2, 1::2] = picture[::2, ::2, 2], picture[1::2, 1::2, 0]
+    return mosaic
+
+
+def fringed(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    """The false colours that a plain reading of the sensor's mosaic gives to fine strokes."""
+    return cv2.addWeighted(picture, 1 - strength, cv2.cvtColor(_mosaic(picture), cv2.COLOR_BayerRGGB2BGR), strength, 0)
+
+
+def colour_bleed(picture: Bytes, rng: Generator, strength: float) -> Bytes:
+    """Video keeps colour at a fraction of the resolution."""
+    planes = cv2.cvtColor(picture, cv2.COLOR_BGR2YCrCb)
+    smeared = cv2.GaussianBlur(planes, (9, 9), 0.7 + 3 * strength)
+    smeared[..., 0] = planes[..., 0]
+    return cv2.cvtColor(smeared, cv2.COLOR_YCrCb2BGR)
 
 
 def occlusion(picture: Bytes, rng: Generator, strength: float) -> Bytes:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from dhn_edge.arrays import Bytes, Floats
 from dhn_edge.catalogue import CATALOGUE, Entry
+from dhn_edge.catalogue.meaning import LIMITS
 from dhn_edge.catalogue.table import SAME, TEXT
 from dhn_edge.model_format.spec import BOARD, NOT_A_SIGN, OTHER_SIGN
 from dhn_training.data.pixels import Pixels
@@ -23,15 +24,17 @@ from dhn_training.synthesis.drawing.clutter import CLUTTER, Backgrounds
 from dhn_training.synthesis.drawing.glyphs import find_fonts
 from dhn_training.synthesis.drawing.named import DRAWINGS
 from dhn_training.synthesis.drawing.other_signs import LIKENESSES, MADE_UP, Families
+from dhn_training.synthesis.drawing.variants import VARIANTS
 from dhn_training.synthesis.drawing.writing import board
 from dhn_training.synthesis.reframing import Pictogram, pictogram_of, reframe
 from dhn_training.synthesis.renderer import Renderer
-from dhn_training.synthesis.sprites import redrawn, scaled_to, taped_out, thumbnail
+from dhn_training.synthesis.sprites import in_other_colours, redrawn, scaled_to, taped_out, thumbnail
 
 _SIZE = 72
-_SHARES = {"named": 0.78, OTHER_SIGN: 0.13, BOARD: 0.055, NOT_A_SIGN: 0.035}
+_SHARES = {"named": 0.75, OTHER_SIGN: 0.16, BOARD: 0.055, NOT_A_SIGN: 0.035}
 _SHARES_WITHOUT_ARTWORK = {"named": 0.42, OTHER_SIGN: 0.43, BOARD: 0.07, NOT_A_SIGN: 0.08}
 _DRAWN_SHARE, _REFRAMED_SHARE = 0.25, 0.5
+_VARIANT_SHARE, _NUMBERED_VARIANT_SHARE = 0.2, 0.35
 _FAVOUR = 5
 _SYMMETRIC, _NEAR_COPY = 0.8, 0.7
 # Upside down, these are themselves or another real sign, whatever their pixels say.
@@ -80,11 +83,13 @@ class Designer:
             elif kind == BOARD and self._unnamed[True] and rng.random() < 0.55:
                 sprite = redrawn(_pick(self._unnamed[True], rng), rng)
             else:
-                sprite = self.renderer.sprite_of(board if kind == BOARD else _pick(CLUTTER, rng), rng)
+                sprite = redrawn(self.renderer.sprite_of(board if kind == BOARD else _pick(CLUTTER, rng), rng), rng)
             yield Design(scaled_to(sprite, _SIZE), label)
 
     def sprite_of(self, label: str, rng: Generator) -> Bytes:
         entry, has_artwork = CATALOGUE[label], self._has_artwork(label)
+        if label in VARIANTS and rng.random() < (_NUMBERED_VARIANT_SHARE if "limit" in label else _VARIANT_SHARE):
+            return redrawn(self.renderer.sprite_of(VARIANTS[label], rng), rng)
         if label in DRAWINGS and (not has_artwork or rng.random() < (0.6 if "limit" in label else _DRAWN_SHARE)):
             return redrawn(self.renderer.sprite_of(DRAWINGS[label], rng), rng)
         if label not in self._choices:
@@ -121,7 +126,8 @@ class Designer:
     def _unknown_sign(self, named: _Lottery[str], others: _Lottery[str], rng: Generator) -> Bytes:
         roll = rng.random()
         if roll < (0.45 if self._artwork.named else 0.2) and named.items:
-            label = named.draw(rng)
+            # It is mostly limits that road crews tape out, so one gets a second chance to be chosen.
+            label = max(named.draw(rng), named.draw(rng), key=lambda each: CATALOGUE[each].meaning.kind in LIMITS)
             spoilt = _spoilt(self.sprite_of(label, rng), label, rng)
             if spoilt is not None:
                 return spoilt
@@ -129,7 +135,8 @@ class Designer:
             return redrawn(_pick(self._unnamed[False], rng), rng)
         elif roll < 0.65 and others.items:
             return self.sprite_of(others.draw(rng), rng)
-        return self.renderer.sprite_of(_pick_family(self._unknown, rng), rng)
+        # Bent like the named designs, or a network would learn that what is bent has a name.
+        return redrawn(self.renderer.sprite_of(_pick_family(self._unknown, rng), rng), rng)
 
 
 def designer_with(artwork: Sequence[Path], fonts: Sequence[Path], scenes: Sequence[Scene] = ()) -> Designer:
@@ -157,11 +164,13 @@ def _rarity(sprites: Sequence[Bytes]) -> Floats:
 
 
 def _spoilt(sprite: Bytes, label: str, rng: Generator) -> Bytes | None:
-    """Crossed out, upside down or mirrored, unless that leaves it valid."""
+    """Crossed out, in the wrong colours, upside down or mirrored, unless that leaves it valid."""
     entry, roll = CATALOGUE[label], rng.random()
     if entry.meaning.category == "plate":
         return None
-    if roll < 0.45:
+    if roll > 0.9:
+        return in_other_colours(sprite, rng) if entry.meaning.category != "information" else None
+    if roll < 0.5:
         return None if label in ("no_stopping", "no_parking") else taped_out(sprite, rng, has_no_slashed_twin(label))
     changed = cv2.flip(sprite, 1 if entry.mirror == TEXT and roll < 0.7 else -1)
     is_triangle = abs(sprite[..., 3].mean(axis=1) @ np.linspace(-1, 1, len(sprite))) > 20 * len(sprite)

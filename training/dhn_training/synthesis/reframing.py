@@ -81,10 +81,11 @@ def _paint(view: Canvas, pictogram: Pictogram, ink: Colour, sides: int, turn: fl
     normals = np.array(plates.regular(sides, 1, turn))
     extents = (pictogram.hull @ normals.T).max(axis=0)
     shift = -np.linalg.lstsq(normals, extents)[0]
-    scale = reach / (extents + normals @ shift).max() * (1 if pictogram.slashed else view.between(0.8, 1.02))
+    scale = reach / (extents + normals @ shift).max() * (1 if pictogram.slashed else view.between(0.74, 1.02))
     stretch = 1 if pictogram.slashed else view.between(0.86, 1.1)
     height, width = np.multiply(pictogram.ink.shape[:2], scale) * (min(1, 1 / stretch), min(1, stretch))
-    view = view.at(*(shift * scale))
+    x, y = shift * scale
+    view = view.at(x, y, turn=0 if pictogram.slashed else view.between(-3, 3))
     view.stamp(pictogram.ink[..., 3].copy(), width, height, ink)
     if pictogram.coloured:
         _, green, red = np.moveaxis(pictogram.ink[..., :3].astype(np.int16), 2, 0)

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from dhn_edge.arrays import Bytes, Floats
 
 _CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_PAINT_SPREAD = 0.22
 _TAPES = ((20, 20, 20), (20, 20, 20), (20, 110, 245), (20, 110, 245), (30, 30, 210), (140, 140, 140), (30, 200, 240))
 
 
@@ -29,7 +30,8 @@ def scaled_to(sprite: Bytes, size: float) -> Bytes:
 
 
 def redrawn(sprite: Bytes, rng: Generator) -> Bytes:
-    """As another country might draw it: heavier or lighter strokes, and a middle that is bent, larger or smaller."""
+    """As another country might draw it: other paints, heavier or lighter strokes, and a bent or resized middle."""
+    sprite = _repainted(sprite, rng)
     height, width = sprite.shape[:2]
     places, from_middle = _geometry(width, height)
     # The outline stays as it is, so the shift falls to nothing toward the rim.
@@ -44,6 +46,25 @@ def redrawn(sprite: Bytes, rng: Generator) -> Bytes:
         spread[..., 3] = sprite[..., 3]
         sprite = cv2.min(spread, cv2.merge([sprite[..., 3]] * 4))
     return sprite
+
+
+def _repainted(sprite: Bytes, rng: Generator) -> Bytes:
+    """Each colour gets a little lighter, darker or off in hue. The rows sum to one, so white and black stay."""
+    change = rng.standard_normal((3, 3)) * _PAINT_SPREAD * rng.random()
+    mixing = np.eye(4)
+    mixing[:3, :3] += change - change.mean(axis=1, keepdims=True)
+    return cv2.min(cv2.transform(sprite, mixing), cv2.merge([sprite[..., 3]] * 4))
+
+
+def in_other_colours(sprite: Bytes, rng: Generator) -> Bytes | None:
+    """Blue or green for red, and red for blue. None for a sign with little of those, which would look as it did."""
+    blue, green, red, _ = np.moveaxis(sprite.astype(np.int16), 2, 0)
+    is_red, is_blue = (red > green + 80) & (green < 80), blue > red + 70
+    if max(is_red.mean(), is_blue.mean()) < 0.2:
+        return None
+    # A green ring commands in some countries, so only a sign that is mostly red may turn green.
+    to_green = is_red.mean() > 0.5 and rng.random() < 0.5
+    return np.ascontiguousarray(sprite[..., [0, 2, 1, 3] if to_green else [2, 1, 0, 3]])
 
 
 def taped_out(picture: Bytes, rng: Generator, single_strip: bool, light: float = 1) -> Bytes:

@@ -30,7 +30,7 @@ def _priority_road(canvas: Canvas) -> None:
     canvas.polygon(plates.regular(4, inner), canvas.yellow)
 
 
-_CHINESE_YIELD = pictures.strokes(  # 让, which none of the built-in fonts has
+CHINESE_YIELD = pictures.strokes(  # 让, which none of the built-in fonts has
     0.2,
     [(-0.75, -0.85), (-0.55, -0.6)],
     [(-0.95, -0.2), (-0.6, -0.2), (-0.6, 0.8), (-0.3, 0.55)],
@@ -43,7 +43,7 @@ _CHINESE_YIELD = pictures.strokes(  # 让, which none of the built-in fonts has
 def _yield(canvas: Canvas) -> None:
     view = plates.triangle(canvas, down=True)
     if canvas.chance(0.4):
-        _CHINESE_YIELD(view.at(0, -0.1, canvas.between(0.6, 0.85)), canvas.black)
+        CHINESE_YIELD(view.at(0, -0.1, canvas.between(0.6, 0.85)), canvas.black)
     elif canvas.chance(0.3):
         for y, word in zip((-0.55, 0.1), canvas.pick((("GIVE", "WAY"), ("CEDA", "PASO"), ("YIELD",))), strict=False):
             view.at(0, y).text(word, 1.6 + y * -0.7, 0.45, canvas.black)

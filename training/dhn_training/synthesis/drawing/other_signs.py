@@ -5,7 +5,7 @@ from functools import cache, partial
 from dhn_training.synthesis.drawing import glyphs, plates
 from dhn_training.synthesis.drawing import pictograms as pictures
 from dhn_training.synthesis.drawing.canvas import Canvas, Colour, Drawing
-from dhn_training.synthesis.drawing.glyphs import arc
+from dhn_training.synthesis.drawing.glyphs import Point, arc
 from dhn_training.synthesis.drawing.named import DRAWINGS, mandatory, warning
 from dhn_training.synthesis.drawing.numbers import speed_limit
 from dhn_training.synthesis.drawing.pictograms import Pictogram, arrows, icon, strokes, turned
@@ -191,6 +191,60 @@ def _mirrored_warning(canvas: Canvas) -> None:
     warning(turned(canvas.pick(known), mirror=True))(canvas)
 
 
+def _bare_figure(view: Canvas, ink: Colour) -> None:
+    """A diamond, a square, a pentagon, a disc or a star, solid or as an outline."""
+    corners, turn = view.pick(((4, 0), (4, 0), (4, 0), (4, 45), (5, 0), (30, 0), (10, 0)))
+    radius = view.between(0.55, 1.05)
+    outer, inner = (plates.regular(corners, radius * share, turn) for share in (1, 0.45))
+    outline = [(inner if corners == 10 and index % 2 else outer)[index] for index in range(corners)]
+    if view.chance(0.75):
+        view.polygon(outline, ink)
+    else:
+        view.stroke([*outline, outline[0]], view.between(0.1, 0.25), ink)
+
+
+def _figure_on_a_plate(canvas: Canvas) -> None:
+    """The middle of a priority road, or another plain figure, on a plate that is not its own."""
+    if canvas.chance(0.25):
+        _bare_figure(canvas.pick((plates.ring, plates.triangle))(canvas), canvas.pick((canvas.black, canvas.yellow)))
+        return
+    ground = canvas.pick((canvas.blue, canvas.blue, canvas.blue, canvas.red, _green(canvas)))
+    view = plates.disc(canvas, ground) if canvas.chance(0.75) else plates.rectangle(canvas, ground, canvas.white)
+    _bare_figure(view, canvas.pick((canvas.white, canvas.white, canvas.white, canvas.yellow)))
+
+
+def _green(canvas: Canvas) -> Colour:
+    return canvas.paint((0.3, 0.45), (0.7, 1), (0.3, 0.7))
+
+
+def _odd_outline(canvas: Canvas) -> list[Point]:
+    """None is a pentagon, which is kept for measuring."""
+    waist = canvas.between(-0.3, 0.3)
+    crest = [
+        (-0.85, -0.85),
+        (0, canvas.between(-0.97, -0.75)),
+        (0.85, -0.85),
+        *arc(0, waist, 0.87, 0.95 - waist, 0, 180),
+    ]
+    polygons = ((6, 0.95, 0), (6, 0.95, 30), (4, 0.95, 0), (8, 0.97, 22.5), (3, 0.97, 0), (3, 0.97, 180))
+    return canvas.pick((crest, crest, crest, *(plates.regular(*each) for each in polygons)))
+
+
+def _route_number(canvas: Canvas) -> None:
+    """A limit's digits with the wrong outline, or on a disc of the wrong colour."""
+    dark = canvas.pick(
+        (canvas.blue, canvas.blue, canvas.red, canvas.red, _green(canvas), canvas.paint(value=(0.2, 0.6)))
+    )
+    if dark != canvas.blue and canvas.chance(0.25):
+        _any_limit(plates.disc(canvas, canvas.pick((canvas.red, _green(canvas)))), canvas.white)
+        return
+    outline, is_light = _odd_outline(canvas), canvas.chance(0.3)
+    canvas.polygon(outline, dark if is_light or canvas.chance(0.6) else canvas.white, 0.04)
+    canvas.at(scale=canvas.between(0.75, 0.92)).polygon(outline, canvas.white if is_light else dark)
+    size = {3: 0.36, 4: 0.52}.get(len(outline), 0.7) * canvas.between(0.8, 1.1)
+    _any_limit(canvas.at(scale=size), canvas.black if is_light else canvas.white)
+
+
 def _logo(view: Canvas, ink: Colour) -> None:
     view.at(scale=0.8).icon(view.pick(glyphs.icons_of(glyphs.LOGOS)), ink, glyphs.LOGOS)
 
@@ -217,6 +271,8 @@ MADE_UP: Families = {
     "blue disc with writing": (2, lambda canvas: mandatory(canvas.pick((_words, _letter)))(canvas)),
     "red plate with other words": (3, _red_plate),
     "disc of another colour": (3, _wrong_colour),
+    "plain figure on a plate": (4, _figure_on_a_plate),
+    "route number": (6, _route_number),
 }
 # Rough likenesses of signs in the catalogue, for a model that knows few of them and has no artwork to learn from.
 LIKENESSES: Families = {
