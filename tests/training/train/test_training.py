@@ -18,7 +18,7 @@ from dhn_training.evaluation.leaks import unseen_by
 from dhn_training.evaluation.models import open_classifier
 from dhn_training.nn.checkpoint import Checkpoint
 from dhn_training.nn.networks import build_network
-from dhn_training.train import loop
+from dhn_training.train import loop, replay
 from dhn_training.train.classifier_task import ClassifierTask
 from helpers import SCRIPTS, command, drawn, road, write_class_folders, write_yolo
 
@@ -58,6 +58,31 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     with pytest.raises(dhn_edge.DhnError, match="other data or options"):
         train("broken", seed=1)
     assert all(torch.equal(weights, unbroken[name]) for name, weights in train("broken").items())
+
+
+def test_reuse_fills_a_batch_with_recent_pictures_that_keep_their_labels(monkeypatch):
+    monkeypatch.setattr(replay, "_BYTES_WITHOUT_A_GPU", 10 * 16)  # ten rows of two int64s
+    again, repeated = replay.Replay(times=3), set()
+    torch.manual_seed(0)
+    for start in range(0, 40, 4):
+        fresh = torch.arange(start, start + 4)
+        inputs, targets = again({"picture": fresh}, {"label": -fresh})
+        rows = inputs["picture"].tolist()
+        assert (len(rows), rows[:4]) == (12, fresh.tolist())
+        assert torch.equal(targets["label"], -inputs["picture"])
+        assert set(rows) <= set(range(max(start - 6, 0), start + 4))
+        repeated |= {row for row in rows if row < start}
+    assert len(repeated) > 15
+
+
+@pytest.mark.slow
+def test_workers_draw_and_prepare_pictures_that_are_reused(tmp_path):
+    data = write_class_folders(tmp_path / "data", ["stop", "yield"], 8)
+    options = ["--workers", "2", "--reuse", "2", "--batch", "32", "--epochs", "3", "--drawings", "600"]
+    done = command("dhn-train", "fit", data, "-o", tmp_path / "m.ckpt", *options)
+    assert done.returncode == 0, done.stderr
+    logits = open_classifier(tmp_path / "m.ckpt").first.look(drawn("stop", 3, seed=4) + drawn("yield", 3, seed=4))
+    assert logits[:, :2].argmax(axis=1).tolist() == [0, 0, 0, 1, 1, 1]
 
 
 @pytest.mark.slow

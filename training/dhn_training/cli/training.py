@@ -22,6 +22,9 @@ Workers = Annotated[int, typer.Option(min=0, help="Processes that prepare batche
 BatchSize = Annotated[
     int | None, typer.Option(min=2, help="Pictures in each update. A GPU does best with several times the default.")
 ]
+Reuse = Annotated[
+    int | None, typer.Option(min=1, help="Times that each prepared picture is learnt from, to keep a GPU busy.")
+]
 Fonts = Annotated[list[Path] | None, typer.Option(help="More fonts for the drawings: a file or a folder.")]
 Artwork = Annotated[list[Path] | None, typer.Option(help="A folder of official designs, as SVG or PNG. Repeatable.")]
 
@@ -52,6 +55,7 @@ def fit(
     devices: Devices = 1,
     workers: Workers = 0,
     batch: BatchSize = None,
+    reuse: Reuse = None,
 ) -> None:
     """Train a classifier. If it is interrupted, the same command resumes it."""
     for_paper = {
@@ -69,6 +73,7 @@ def fit(
         "artwork": artwork,
         "expert": expert,
         "batch": batch,
+        "reuse": reuse,
     }
     if stray := [name for name, given in (for_edge if recipe == "paper" else for_paper).items() if given]:
         raise InputError(
@@ -82,7 +87,7 @@ def fit(
     from dhn_training.train.classifier import ClassifierOptions, train_classifier
     from dhn_training.train.run import RunOptions
 
-    run = RunOptions(epochs, seed, start and resolve(start, "classifier.ckpt"), devices, workers, batch)
+    run = RunOptions(epochs, seed, start and resolve(start, "classifier.ckpt"), devices, workers, batch, reuse or 1)
     signs = read_signs(data)
     if len(labels_of(signs)) < 2:
         raise InputError(f"{data} holds one class; a classifier needs pictures of two or more")
@@ -108,6 +113,7 @@ def finder(
     devices: Devices = 1,
     workers: Workers = 0,
     batch: BatchSize = None,
+    reuse: Reuse = None,
 ) -> None:
     """Train a finder. If it is interrupted, the same command resumes it."""
     from dhn_training.data.layouts import read_scenes, read_signs
@@ -116,7 +122,7 @@ def finder(
     from dhn_training.train.run import RunOptions
 
     check_writable(output)
-    run = RunOptions(epochs, seed, start and resolve(start, "finder.ckpt"), devices, workers, batch)
+    run = RunOptions(epochs, seed, start and resolve(start, "finder.ckpt"), devices, workers, batch, reuse or 1)
     designer = designer_with(artwork or (), fonts or ())
     train_finder(read_scenes(data), output, read_signs(signs) if signs else [], designer, run)
 

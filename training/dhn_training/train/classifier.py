@@ -66,7 +66,7 @@ def train_classifier(signs: list[SignPicture], output: Path, options: Classifier
     console.print(f"{len(spec.labels)} classes: {len(real)} pictures, {designs} designs, {len(held_out)} held out")
 
     batch = run.batch or _BATCH
-    task = ClassifierTask(spec, real, made, held_out, batch, expert)
+    task = ClassifierTask(spec, real, made, held_out, run.fresh_of(batch), expert)
     steps = max(math.ceil(len(real) * (2 if made else 1) / batch), _FEWEST_STEPS_PER_EPOCH)
     epochs = round(_FEWEST_VIEWS * max(len(real) / _FEW_PICTURES, 1) ** _GROWTH / (steps * batch)) or 1
     pace = _PACE_FROM_A_TRAINED_MODEL if run.start_from else 1

@@ -44,8 +44,9 @@ def train_finder(
     scenes, held_out = split_scenes(scenes)
     photographs = split_by_track(signs)[0]
     drawings = int(np.clip(_DRAWINGS_PER_SCENE * len(scenes), *_DRAWING_COUNTS))
-    task = FinderTask(Collage(scenes, photographs, designer, drawings, run.seed), held_out, run.batch or _BATCH)
-    steps = int(np.clip(_PATCHES_PER_SCENE * len(scenes) / task.batch_size, *_STEPS_PER_EPOCH))
+    batch = run.batch or _BATCH
+    task = FinderTask(Collage(scenes, photographs, designer, drawings, run.seed), held_out, run.fresh_of(batch))
+    steps = int(np.clip(_PATCHES_PER_SCENE * len(scenes) / batch, *_STEPS_PER_EPOCH))
 
     earlier = Checkpoint.load(run.start_from).spec if run.start_from else None
     spec = FinderSpec(learnt=leaks.record(scenes=scenes, earlier=earlier))

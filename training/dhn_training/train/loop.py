@@ -22,6 +22,8 @@ from dhn_training.nn.checkpoint import DAMAGE, BlockRanges, measure_ranges, save
 from dhn_training.nn.inference import Tensors, run_network
 from dhn_training.progress import console, progress
 from dhn_training.train.optimiser import build_optimisers, has_fast_bfloat16
+from dhn_training.train.replay import Replay
+from dhn_training.train.workers import in_workers
 
 Batch = tuple[Inputs | Tensors, Inputs]  # the network's feeds, and the targets for the loss
 Run = Callable[[Inputs | Tensors], Tensor]
@@ -71,6 +73,7 @@ class RunSettings:
     devices: int = 1
     workers: int = 0
     pace: float = 1.0  # scales the learning rates
+    reuse: int = 1  # an update has this many times the pictures of the task's batch; the rest are earlier ones
 
 
 def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
@@ -88,9 +91,10 @@ def fit(network: nn.Module, task: Task, settings: RunSettings) -> bool:
 
     steps = range(state["step"], total)
     losses, saved_at, next_report = [], time.monotonic(), 0.0
+    replay = Replay(settings.reuse)
     model.train(task.updates_statistics)
     for step, batch in zip(steps, progress(_batches(task, steps, settings, fabric), "Training"), strict=True):
-        inputs, targets = fabric.to_device(batch)
+        inputs, targets = replay(*fabric.to_device(batch))
         loss = task.loss(model(**inputs), targets)
         fabric.backward(loss)
         for optimiser, peak in zip(optimisers, peak_rates, strict=True):
@@ -128,13 +132,8 @@ def ranges_on_task(network: nn.Module, task: Task, seed: int) -> BlockRanges:
 
 def _batches(task: Task, steps: range, settings: RunSettings, fabric: Fabric) -> DataLoader[Any]:
     workers = settings.workers if task.prepares_in_workers else 0
-    return DataLoader(
-        steps,  # type: ignore[arg-type]
-        batch_size=None,
-        collate_fn=partial(_batch_at, task, settings.seed, fabric.global_rank),
-        num_workers=workers,
-        pin_memory=bool(workers) and fabric.device.type == "cuda",
-    )
+    prepare = partial(_batch_at, task, settings.seed, fabric.global_rank)
+    return in_workers(prepare, steps, workers, pinned=fabric.device.type == "cuda")
 
 
 def _batch_at(task: Task, seed: int, rank: int, step: Any) -> list[Tensors]:

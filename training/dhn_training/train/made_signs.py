@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from torch.utils.data import DataLoader
 
 from dhn_edge.classification.classifier import Classifier
 from dhn_edge.model_format.model_file import BUNDLED
@@ -21,6 +20,7 @@ from dhn_training.progress import progress
 from dhn_training.synthesis.designs import Design, Designer
 from dhn_training.synthesis.renderer import DRAWN_TRACK, Renderer
 from dhn_training.train.mistakes import unlabelled_finds
+from dhn_training.train.workers import in_workers
 
 _DESIGNS_PER_JOB = 500
 _EMPTY_SHARE, _FALSE_ALARM_SHARE = 0.025, 0.03
@@ -61,8 +61,7 @@ def make_signs(
     for sign in unmade:
         twins.setdefault(sign.label, None)
     jobs = [(min(_DESIGNS_PER_JOB, count - start), seed, start) for start in range(0, count, _DESIGNS_PER_JOB)]
-    job = partial(_design, designer, [*labels, *twins])
-    results = DataLoader[Any](jobs, None, collate_fn=job, num_workers=workers)  # type: ignore[arg-type]
+    results = in_workers(partial(_design, designer, [*labels, *twins]), jobs, workers)
     designs = [
         Design(keep(design.sprite), label)
         for made in progress(results, "Drawing")

@@ -1,5 +1,6 @@
 """What all training has in common: where the weights start, and how a run is set up to resume."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,12 +23,16 @@ class RunOptions:
     devices: int = 1
     workers: int = 0
     batch: int | None = None
+    reuse: int = 1
+
+    def fresh_of(self, batch: int) -> int:
+        """How many of an update's pictures the task has to prepare."""
+        return math.ceil(batch / self.reuse)
 
     def settings(self, output: Path, epochs: int, steps: int, fingerprint: str, pace: float = 1.0) -> RunSettings:
-        fingerprint += f", from {self.start_from}, batch {self.batch}"
-        return RunSettings(
-            self.epochs or epochs, steps, self.seed, resume_file(output), fingerprint, self.devices, self.workers, pace
-        )
+        fingerprint += f", from {self.start_from}, batch {self.batch}" + f", reuse {self.reuse}" * (self.reuse > 1)
+        epochs, file = self.epochs or epochs, resume_file(output)
+        return RunSettings(epochs, steps, self.seed, file, fingerprint, self.devices, self.workers, pace, self.reuse)
 
     def starting_network(self, spec: Spec) -> nn.Module:
         torch.manual_seed(self.seed)
