@@ -22,7 +22,7 @@ SURE_FINDER_SCORE = 0.75
 UNREAD_PLATE = "unread_plate"
 _SURELY = 0.6
 _LIKELY_PLATE, _PLATE_UNBOXED = 0.3, 0.6
-_CONDITION_UNBOXED = 0.8
+_CONDITION_UNBOXED = 0.95
 _INSIDE = 0.6
 _SMALLEST_SIGN = 13  # pixels; nothing can be read from less
 

@@ -192,8 +192,8 @@ def _mirrored_warning(canvas: Canvas) -> None:
 
 
 def _bare_figure(view: Canvas, ink: Colour) -> None:
-    """A diamond, a square, a pentagon, a disc or a star, solid or as an outline."""
-    corners, turn = view.pick(((4, 0), (4, 0), (4, 0), (4, 45), (5, 0), (30, 0), (10, 0)))
+    """A diamond, a square, a pentagon or a star, solid or as an outline. A white disc on red would be a real sign."""
+    corners, turn = view.pick(((4, 0), (4, 0), (4, 0), (4, 45), (5, 0), (10, 0)))
     radius = view.between(0.55, 1.05)
     outer, inner = (plates.regular(corners, radius * share, turn) for share in (1, 0.45))
     outline = [(inner if corners == 10 and index % 2 else outer)[index] for index in range(corners)]
