@@ -114,7 +114,9 @@ class Track:
         # The finder may see a faint sign in one frame of many, and each such frame brings its verdict closer.
         if frames > turns and not awaits_verdict:
             return None
-        if frames > 1 or self._carried_frames >= turns - 1:
+        # Carried on, one glimpse of what may be a plate would pass for several.
+        has_new_plate = self.last.conditions and not self.conditions
+        if frames > 1 or self._carried_frames >= turns - 1 or has_new_plate:
             read_from = 0.0
         elif awaits_verdict:
             read_from = _READABLE_SIDE if self._streak_frames >= _CONFIRMING_FRAMES else 0

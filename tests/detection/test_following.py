@@ -1,5 +1,7 @@
 """A stream's search is spread over frames, and that costs no sign. The networks are the bundled ones."""
 
+import math
+
 import cv2
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from dhn_edge.detection.networks import Networks
 from dhn_edge.detection.tiles import sweep
 from dhn_edge.imaging.frames import Frame
 from helpers import accepted_labels, events_of, road
+from sightings import Drive, sighting
 
 EMPTY = road(size=(1280, 720)).frame(0)[0]
 _PICTURE, [(_X1, _Y1, _X2, _Y2)] = road("stop").frame(0)
@@ -74,6 +77,14 @@ def test_a_settled_sign_is_followed_in_every_frame_and_read_in_few(runs, pipelin
     assert accepted_labels(events_of(results)) == ["stop"]
     assert 12 <= sum(kind == "classifier" for kind, _ in runs) <= 24
     assert sum(canvas.size // 3 for kind, canvas in runs if kind == "finder") < 0.5 * 48 * 640 * 360
+
+
+def test_a_sign_is_read_again_at_once_after_one_glimpse_of_a_plate():
+    drive = Drive().show(0.5, sighting("speed_limit_50"))
+    [track] = drive.stream._tracker._tracks
+    assert track.watch(15, 1 / 30, 4).read_from == math.inf
+    drive.frame(sighting("speed_limit_50", conditions=("unread_plate",)))
+    assert (track.conditions, track.watch(16, 1 / 30, 4).read_from) == ((), 0)
 
 
 def test_on_a_gpu_cameras_share_each_trip_and_get_their_own_results(monkeypatch, runs):
