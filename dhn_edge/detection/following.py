@@ -50,7 +50,7 @@ def search_frame(frame: Frame, plan: Plan, threshold: float, rule: DecisionRule)
                 box = x1 + across, y1 + down, x2 + across, y2 + down
                 expected[x1, y1, x2, y2] = box, None if place else sign, sign.slack
     tiles = sweep(frame, plan.turn, plan.turns) if plan.turns > 1 else list(pyramid(frame, still=False))
-    tiles += [tile for box, _, slack in expected.values() for tile in window(frame, box, slack, still=False)]
+    tiles += [tile for box, _, slack in expected.values() for tile in window(frame, box, slack)]
     scores = {rounded(each.box): each.score for each in merge((yield Search(tiles, max(threshold, _LOWEST_SCORE))))}
     known = _known(list(scores), [(box, watch) for box, watch, _ in expected.values()])
 

@@ -12,7 +12,7 @@ from dhn_edge.imaging.frames import Frame, Size
 from dhn_edge.model_format.finder_grid import CELL, LARGEST_SIGN, MAX_LEVEL_SIDE
 
 TRUSTED_SIZE = 48  # near its largest size the network may box only part of a sign
-CHEAP_PIXELS = 640 * 360
+_CHEAP_PIXELS = 640 * 360
 _MOST_PIXELS_IN_A_STREAM = 960 * 540
 # In a tile's own pixels.
 _STRIP_MARGIN = 24
@@ -28,12 +28,12 @@ class Tile(NamedTuple):
     zone: Sequence[float]  # where in the frame it answers for the centres of signs; the rest is context
 
 
-def first_scale(size: Size, still: bool) -> float:
+def _first_scale(size: Size, still: bool) -> float:
     """A sign that is too small for a stream's scale comes closer in later frames. A still has no later frames."""
     if still:
         return min(1.0, MAX_LEVEL_SIDE / max(size))
     pixels = size[0] * size[1]
-    return min(1.0, max(0.5, (CHEAP_PIXELS / pixels) ** 0.5), (_MOST_PIXELS_IN_A_STREAM / pixels) ** 0.5)
+    return min(1.0, max(0.5, (_CHEAP_PIXELS / pixels) ** 0.5), (_MOST_PIXELS_IN_A_STREAM / pixels) ** 0.5)
 
 
 def pyramid(frame: Frame, still: bool, level: int = 0) -> Iterator[Tile]:
@@ -41,7 +41,7 @@ def pyramid(frame: Frame, still: bool, level: int = 0) -> Iterator[Tile]:
 
     A stream shows a sign at many sizes, so its steps are of four. A still has steps of two, for truer boxes.
     """
-    picture = _sampled(frame, frame.box, _times(frame.size, first_scale(frame.size, still) / 2**level), level)
+    picture = _sampled(frame, frame.box, _times(frame.size, _first_scale(frame.size, still) / 2**level), level)
     while min(picture.shape[:2]) >= CELL:
         yield Tile(picture, frame.box, level, _ANYWHERE)
         if max(picture.shape[:2]) <= 3 * LARGEST_SIGN:
@@ -51,7 +51,7 @@ def pyramid(frame: Frame, still: bool, level: int = 0) -> Iterator[Tile]:
 
 def sweep(frame: Frame, turn: int, turns: int) -> list[Tile]:
     """One of `turns` shares of a stream's pyramid, of about equal cost: a strip, and in the last the coarse levels."""
-    scale, (width, height) = first_scale(frame.size, still=False), frame.size
+    scale, (width, height) = _first_scale(frame.size, still=False), frame.size
     share, reach = width * (1 + _COST_OF_COARSE_LEVELS) / turns, _STRIP_MARGIN / scale
     left, right = turn * share, (turn + 1) * share
     # The zones overlap, since a sign may cross from one to another between their turns.
@@ -60,11 +60,11 @@ def sweep(frame: Frame, turn: int, turns: int) -> list[Tile]:
     return [*strip, *(pyramid(frame, still=False, level=2) if turn == turns - 1 else ())]
 
 
-def window(frame: Frame, box: Sequence[float], slack: float, still: bool) -> list[Tile]:
+def window(frame: Frame, box: Sequence[float], slack: float) -> list[Tile]:
     """The tile in which to find a sign that is within `slack` pixels of this box. There is none outside the frame."""
     x1, y1, x2, y2 = box
-    scale, level = first_scale(frame.size, still), 0
-    while max(x2 - x1, y2 - y1) * scale > TRUSTED_SIZE and not still:
+    scale, level = _first_scale(frame.size, still=False), 0
+    while max(x2 - x1, y2 - y1) * scale > TRUSTED_SIZE:
         scale, level = scale / 2, level + 1
     reach = slack + _CONTEXT / scale
     return _tile(frame, (x1 - reach, y1 - reach, x2 + reach, y2 + reach), scale, level, None)
