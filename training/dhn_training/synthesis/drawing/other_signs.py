@@ -1,5 +1,6 @@
 """Signs that have no class, by family. Most are near misses: a known shape and colour that says something else."""
 
+from collections.abc import Callable
 from functools import cache, partial
 
 from dhn_training.synthesis.drawing import glyphs, plates
@@ -206,7 +207,8 @@ def _bare_figure(view: Canvas, ink: Colour) -> None:
 def _figure_on_a_plate(canvas: Canvas) -> None:
     """The middle of a priority road, or another plain figure, on a plate that is not its own."""
     if canvas.chance(0.25):
-        _bare_figure(canvas.pick((plates.ring, plates.triangle))(canvas), canvas.pick((canvas.black, canvas.yellow)))
+        frames: tuple[Callable[[Canvas], Canvas], ...] = (plates.ring, plates.triangle)
+        _bare_figure(canvas.pick(frames)(canvas), canvas.pick((canvas.black, canvas.yellow)))
         return
     ground = canvas.pick((canvas.blue, canvas.blue, canvas.blue, canvas.red, _green(canvas)))
     view = plates.disc(canvas, ground) if canvas.chance(0.75) else plates.rectangle(canvas, ground, canvas.white)
