@@ -173,12 +173,12 @@ def test_two_tabs_tell_of_a_clash_and_each_undoes_its_own(store, open_page):
 def test_a_failure_is_shown_only_while_it_holds(store, open_page):
     add(store, "stop", 2)
     page = open_page(store)
-    page.context.set_offline(True)
+    page.route("**/api/**", lambda route: route.abort())  # going offline may take effect after the key
     page.keyboard.press("c")
     expect(page.locator("#message")).to_contain_text("Nothing was saved")
     expect(page.locator("#offline")).to_be_visible()
     expect(page.locator(".card")).to_have_count(2)
-    page.context.set_offline(False)
+    page.unroute("**/api/**")
     expect(page.locator("#message")).to_contain_text("answers again")
     expect(page.locator("#offline")).to_be_hidden()
     assert labels(store) == []

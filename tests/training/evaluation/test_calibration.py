@@ -48,15 +48,15 @@ def test_the_promise_holds_for_a_model_whose_true_error_is_known():
 
 @pytest.mark.slow
 def test_calibrate_writes_its_bound_into_the_model_or_says_how_much_data_it_needs(tmp_path):
-    data = write_class_folders(tmp_path / "data", ["stop", "yield", "keep_left"], 60)
+    data = write_class_folders(tmp_path / "data", ["stop", "yield", "keep_left"], 80)
     model = tmp_path / shutil.copy(BUNDLED / "classifier.onnx", tmp_path)
-    assert_one_line_error(command("dhn-train", "calibrate", model, data, "--max-error", "0.001"), "2995 tracks", "180")
+    assert_one_line_error(command("dhn-train", "calibrate", model, data, "--max-error", "0.001"), "2995 tracks", "240")
     assert model.read_bytes() == (BUNDLED / "classifier.onnx").read_bytes()
 
     assert "flagged" in command("dhn-train", "calibrate", model, data, "--max-error", "0.02").stdout
     assert (tmp_path / "classifier.old-1.onnx").read_bytes() == (BUNDLED / "classifier.onnx").read_bytes()
     bound = read_model(model).description.spec.calibration.bound
-    assert 149 <= bound.accepted_tracks <= 180
+    assert 149 <= bound.accepted_tracks <= 240
     assert bound.max_error <= 0.02
     assert dhn_edge.Classifier(model).rule.threshold == bound.threshold
 
