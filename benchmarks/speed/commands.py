@@ -38,12 +38,15 @@ def _run(program, *arguments, repeats=1, through=()):
     return np.median([list(map(float, subprocess.check_output(line).split())) for _ in range(repeats)], axis=0)
 
 
+def _drive(data, size, frames):
+    for scene in data.scenes(SIZES["720p"], frames // _FRAMES_PER_SCENE):
+        yield from drive_into(scene, SIZES[size], _FRAMES_PER_SCENE)
+
+
 def _write_drive(data, path):
     """Drives into real scenes, at a dashcam's 12 Mbit/s."""
-    scenes = data.scenes(SIZES["720p"], _FRAMES // _FRAMES_PER_SCENE)
-    views = (view for scene in scenes for view in drive_into(scene, SIZES["1080p"], _FRAMES_PER_SCENE))
     with closing(VideoFile(path, {"preset": "veryfast", "b": "12M"})) as video:
-        for index, view in enumerate(views):
+        for index, view in enumerate(_drive(data, "1080p", _FRAMES)):
             video.add(view, index / 30)
 
 
@@ -51,8 +54,7 @@ def _write_bag(data, path, compressed):
     sys.path.append(str(Path(__file__).parents[2] / "tests"))
     import bags
 
-    scenes = data.scenes(SIZES["720p"], _BAG_FRAMES // _FRAMES_PER_SCENE)
-    views = (view for scene in scenes for view in drive_into(scene, SIZES["720p"], _FRAMES_PER_SCENE))
+    views = _drive(data, "720p", _BAG_FRAMES)
     message = bags.compressed if compressed else bags.image
     return bags.write_bag(path, "mcap", (("/front", index / 30, message(view)) for index, view in enumerate(views)))
 

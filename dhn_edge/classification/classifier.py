@@ -1,6 +1,6 @@
 """Reads single signs."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,11 +76,11 @@ class Classifier:
 
     def read_boxes(self, image: Bytes, boxes: Floats) -> Evidence:
         frame = Frame(image)
-        return self.read_cuts([cut_out(frame, box) for box in boxes.tolist()])
+        return self.read_cuts([cut_out(frame, box) for box in boxes.tolist()], [False] * len(boxes))
 
-    def read_cuts(self, cuts: Sequence[Cut], briefly: Container[int] = ()) -> Evidence:
+    def read_cuts(self, cuts: Sequence[Cut], briefly: Sequence[bool]) -> Evidence:
         valid = [index for index, (picture, _) in enumerate(cuts) if picture.size]
-        brief = {place for place, index in enumerate(valid) if index in briefly}
+        brief = {place for place, index in enumerate(valid) if briefly[index]}
         found = self.cascade.read([cuts[index][0] for index in valid], brief)
         logits = np.zeros((len(cuts), found.logits.shape[1]), np.float32)
         logits[valid] = found.logits

@@ -75,7 +75,7 @@ class Networks:
         ]
 
     def _read(self, reads: list[Read]) -> list[Evidence]:
-        briefly = {index for index, brief in enumerate(each for read in reads for each in read.briefly) if brief}
+        briefly = [brief for read in reads for brief in read.briefly]
         found = self.classifier.read_cuts([cut for read in reads for cut in read.cuts], briefly)
         spans = pairwise(accumulate((len(read.cuts) for read in reads), initial=0))
         return [Evidence(found.logits[start:end], found.qualities[start:end]) for start, end in spans]
